@@ -76,9 +76,12 @@ func (c Curve) Delay(failures int) time.Duration {
 	}
 	steps := uint64(failures - 1)
 	var delay time.Duration
-	if c.factor > 0 && steps > 0 {
+	switch {
+	case c.factor == 2:
+		delay = doubled(c.base, steps, c.limit)
+	case c.factor > 0 && steps > 0:
 		delay = multiplied(c.base, c.factor, steps, c.limit)
-	} else {
+	default:
 		delay = added(c.base, c.step, steps, c.limit)
 	}
 	if c.jitter == 0 {
@@ -96,6 +99,14 @@ func added(base, step time.Duration, n uint64, limit time.Duration) time.Duratio
 		return limit
 	}
 	return base + time.Duration(growth)
+}
+
+// doubled returns min(base × 2ⁿ, limit), exactly.
+func doubled(base time.Duration, n uint64, limit time.Duration) time.Duration {
+	if base > limit>>n {
+		return limit
+	}
+	return base << n
 }
 
 // multiplied returns min(base × factorⁿ, limit) by repeated squaring. Plain multiplications
