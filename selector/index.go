@@ -20,21 +20,23 @@ type Index[K comparable] struct {
 // share nodes. A lookup enters only nodes whose term holds, and finds most of them by the
 // label's key and value, so a label that every selector asks for costs one step.
 type node[K comparable] struct {
-	owners table[K, none] // whose selectors end here
-	// The children, by what leads to them: a label's key, or nothing if they hold without it.
-	keyed    table[string, routes[K]]
-	negative table[*node[K], none]
-
-	term     *term
-	text     string // the term as printed
-	parent   *node[K]
-	children table[string, *node[K]] // by text
+	owners set[K]   // whose selectors end here
+	fork   *fork[K] // nil if there are no children
+	parent *node[K]
+	term   *term
 }
 
-// routes lead to the children of a node that need one label.
+// A fork holds the children of a node.
+type fork[K comparable] struct {
+	keyed    table[string, routes[K]] // those that need a label, by its key
+	negative set[*node[K]]            // those that hold without their label
+	children table[string, *node[K]]  // all of them, by the text of their term
+}
+
+// routes lead to the children that need one label.
 type routes[K comparable] struct {
-	byValue  table[string, table[*node[K], none]]
-	anyValue table[*node[K], none]
+	byValue  map[string]set[*node[K]]
+	anyValue set[*node[K]]
 }
 
 // Len returns the number of owners.
@@ -50,7 +52,7 @@ func (x *Index[K]) Add(owner K, s Selector) {
 	for i := range path {
 		n = n.child(&path[i])
 	}
-	n.owners.ensure(owner)
+	n.owners.add(owner)
 	if x.places == nil {
 		x.places = make(map[K]*node[K])
 	}
@@ -78,8 +80,10 @@ func (x *Index[K]) Remove(owner K) {
 	}
 	delete(x.places, owner)
 	n.owners.remove(owner)
-	for ; n.parent != nil && n.owners.empty() && n.children.empty(); n = n.parent {
-		n.parent.unlink(n)
+	for ; n.parent != nil && n.owners.empty() && n.fork == nil; n = n.parent {
+		if n.parent.fork.unlink(n); n.parent.fork.children.empty() {
+			n.parent.fork = nil
+		}
 	}
 }
 
@@ -91,106 +95,124 @@ func (x *Index[K]) Owners(labels map[string]string) iter.Seq[K] {
 
 // child returns the child for a term, adding it if need be.
 func (n *node[K]) child(t *term) *node[K] {
-	text := string(t.appendTo(make([]byte, 0, 128)))
-	child := n.children.ensure(text)
+	if n.fork == nil {
+		n.fork = new(fork[K])
+	}
+	child := n.fork.children.ensure(t.text())
 	if *child == nil {
-		*child = &node[K]{term: t, text: text, parent: n}
-		n.link(*child)
+		*child = &node[K]{term: t, parent: n}
+		n.fork.link(*child)
 	}
 	return *child
 }
 
-func (n *node[K]) link(child *node[K]) {
-	switch t := child.term; {
-	case t.op.listsValues():
-		r := n.keyed.ensure(t.key)
-		for _, value := range t.values {
-			r.byValue.ensure(value).ensure(child)
-		}
-	case t.op.needsLabel():
-		n.keyed.ensure(t.key).anyValue.ensure(child)
-	default:
-		n.negative.ensure(child)
+func (t *term) text() string { return string(t.appendTo(make([]byte, 0, 128))) }
+
+// link adds the routes to a new child.
+func (f *fork[K]) link(child *node[K]) {
+	t := child.term
+	if !t.op.needsLabel() {
+		f.negative.add(child)
+		return
+	}
+	r := f.keyed.ensure(t.key)
+	if !t.op.listsValues() {
+		r.anyValue.add(child)
+		return
+	}
+	if r.byValue == nil {
+		r.byValue = make(map[string]set[*node[K]], len(t.values))
+	}
+	for _, value := range t.values {
+		nodes := r.byValue[value]
+		nodes.add(child)
+		r.byValue[value] = nodes
 	}
 }
 
 // unlink removes a child, and the routes that led to it alone.
-func (n *node[K]) unlink(child *node[K]) {
+func (f *fork[K]) unlink(child *node[K]) {
 	t := child.term
-	n.children.remove(child.text)
+	f.children.remove(t.text())
 	if !t.op.needsLabel() {
-		n.negative.remove(child)
+		f.negative.remove(child)
 		return
 	}
-	r := n.keyed.ensure(t.key)
+	r := f.keyed.ensure(t.key)
 	r.anyValue.remove(child)
 	for _, value := range t.values {
-		nodes := r.byValue.ensure(value)
+		nodes := r.byValue[value]
 		if nodes.remove(child); nodes.empty() {
-			r.byValue.remove(value)
+			delete(r.byValue, value)
+		} else {
+			r.byValue[value] = nodes
 		}
 	}
-	if r.byValue.empty() && r.anyValue.empty() {
-		n.keyed.remove(t.key)
+	if len(r.byValue) == 0 && r.anyValue.empty() {
+		f.keyed.remove(t.key)
 	}
 }
 
 // visit yields the matching owners at and below a node whose own term holds. Like the functions
 // that it calls, it returns false once yield has.
 func (n *node[K]) visit(labels map[string]string, yield func(K) bool) bool {
-	for i := range n.owners.entries {
-		if !yield(n.owners.entries[i].key) {
+	for i := range n.owners.size {
+		if !yield(n.owners.at(i)) {
 			return false
 		}
 	}
-	if len(n.keyed.entries) > max(len(labels), shortList) {
-		return n.followByLabel(labels, yield) && visitIfAdmitted(&n.negative, labels, yield)
+	f := n.fork
+	if f == nil {
+		return true
 	}
-	for i := range n.keyed.entries {
-		if !n.follow(i, labels, yield) {
+	if len(f.keyed.entries) > max(len(labels), shortList) {
+		return f.followByLabel(labels, yield) && visitAdmitted(&f.negative, labels, yield)
+	}
+	for i := range f.keyed.entries {
+		if !f.follow(i, labels, yield) {
 			return false
 		}
 	}
-	return n.negative.empty() || visitIfAdmitted(&n.negative, labels, yield)
+	return f.negative.empty() || visitAdmitted(&f.negative, labels, yield)
 }
 
-// followByLabel follows the routes of a node that has more keys than there are labels.
-func (n *node[K]) followByLabel(labels map[string]string, yield func(K) bool) bool {
+// followByLabel follows the routes of a fork that has more keys than there are labels.
+func (f *fork[K]) followByLabel(labels map[string]string, yield func(K) bool) bool {
 	positions := make([]int, 0, 16)
 	for key := range labels {
-		if i, found := n.keyed.position(key); found {
+		if i, found := f.keyed.position(key); found {
 			positions = append(positions, i)
 		}
 	}
 	slices.Sort(positions) // The map's order must not show.
 	for _, i := range positions {
-		if !n.follow(i, labels, yield) {
+		if !f.follow(i, labels, yield) {
 			return false
 		}
 	}
 	return true
 }
 
-// follow visits the children that the label for the node's i'th key leads to.
-func (n *node[K]) follow(i int, labels map[string]string, yield func(K) bool) bool {
-	value, present := labels[n.keyed.entries[i].key]
+// follow visits the children that the label for the fork's i'th key leads to.
+func (f *fork[K]) follow(i int, labels map[string]string, yield func(K) bool) bool {
+	value, present := labels[f.keyed.entries[i].key]
 	if !present {
 		return true
 	}
-	r := &n.keyed.entries[i].value
-	if j, found := r.byValue.position(value); found {
-		for _, child := range r.byValue.entries[j].value.entries {
-			if !child.key.visit(labels, yield) {
-				return false
-			}
+	r := &f.keyed.entries[i].value
+	nodes := r.byValue[value]
+	for j := range nodes.size {
+		if !nodes.at(j).visit(labels, yield) {
+			return false
 		}
 	}
-	return r.anyValue.empty() || visitIfAdmitted(&r.anyValue, labels, yield)
+	return r.anyValue.empty() || visitAdmitted(&r.anyValue, labels, yield)
 }
 
-func visitIfAdmitted[K comparable](nodes *table[*node[K], none], labels map[string]string, yield func(K) bool) bool {
-	for _, e := range nodes.entries {
-		n := e.key
+// visitAdmitted tests the term of each node, and visits those that hold.
+func visitAdmitted[K comparable](nodes *set[*node[K]], labels map[string]string, yield func(K) bool) bool {
+	for i := range nodes.size {
+		n := nodes.at(i)
 		if value, present := labels[n.term.key]; n.term.admits(value, present) && !n.visit(labels, yield) {
 			return false
 		}

@@ -101,14 +101,17 @@ func (p *parser) terms() ([]term, error) {
 	if p.advance(); p.token == "" {
 		return nil, nil
 	}
-	// Commas bound both counts, but text that is yet to be checked must not reserve much.
+	// Commas bound both counts. Many commas usually mean a long set, so terms start with less.
 	most := strings.Count(p.text, ",") + 1
 	terms := make([]term, 0, min(most, 8))
-	p.values = make([]string, 0, min(most, 64))
+	p.values = make([]string, 0, most)
 	for {
 		t, err := p.term()
 		if err != nil {
 			return nil, err
+		}
+		if len(terms) == cap(terms) {
+			terms = slices.Grow(terms, 1+strings.Count(p.text[p.start:], ","))
 		}
 		terms = append(terms, t)
 		if p.token == "" {

@@ -66,7 +66,12 @@ func newSelector(terms []term) Selector {
 func (s Selector) Matches(labels map[string]string) bool {
 	for i := range s.terms {
 		t := &s.terms[i]
-		if value, present := labels[t.key]; !t.admits(value, present) {
+		value, present := labels[t.key]
+		if present && t.op == opEquals { // Nearly every term is of this kind: spare it the call.
+			if value != t.values[0] {
+				return false
+			}
+		} else if !t.admits(value, present) {
 			return false
 		}
 	}

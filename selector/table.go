@@ -12,9 +12,6 @@ type entry[K comparable, V any] struct {
 	key   K
 }
 
-// none is the value in a table that is only a set of keys.
-type none struct{}
-
 func (t *table[K, V]) empty() bool { return len(t.entries) == 0 }
 
 // position returns where the key is in t.entries.
@@ -64,4 +61,50 @@ func (t *table[K, V]) remove(key K) {
 	t.entries[i] = t.entries[last]
 	clear(t.entries[last:])
 	t.entries = t.entries[:last]
+}
+
+// A set keeps its members in a repeatable order. Most sets in an index have one member, which is
+// held in place to spare a lookup the cache miss. The zero set is empty.
+type set[K comparable] struct {
+	size  int
+	first K
+	rest  *table[K, struct{}]
+}
+
+func (s *set[K]) empty() bool { return s.size == 0 }
+
+// at returns a member by its position, which is below s.size.
+func (s *set[K]) at(i int) K {
+	if i == 0 {
+		return s.first
+	}
+	return s.rest.entries[i-1].key
+}
+
+func (s *set[K]) add(member K) {
+	switch {
+	case s.size == 0:
+		s.first, s.size = member, 1
+	case member != s.first:
+		if s.rest == nil {
+			s.rest = new(table[K, struct{}])
+		}
+		s.rest.ensure(member)
+		s.size = 1 + len(s.rest.entries)
+	}
+}
+
+func (s *set[K]) remove(member K) {
+	if s.size <= 1 {
+		if member == s.first {
+			*s = set[K]{}
+		}
+		return
+	}
+	if member == s.first {
+		s.first = s.at(s.size - 1)
+		member = s.first
+	}
+	s.rest.remove(member)
+	s.size = 1 + len(s.rest.entries)
 }
