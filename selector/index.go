@@ -23,7 +23,7 @@ type node[K comparable] struct {
 	owners set[K]   // whose selectors end here
 	fork   *fork[K] // nil if there are no children
 	parent *node[K]
-	term   *term
+	step   Selector // the one term that leads here
 }
 
 // A fork holds the children of a node.
@@ -50,7 +50,7 @@ func (x *Index[K]) Add(owner K, s Selector) {
 	slices.SortStableFunc(path, func(a, b term) int { return cmp.Compare(a.breadth(), b.breadth()) })
 	n := &x.root
 	for i := range path {
-		n = n.child(&path[i])
+		n = n.child(Selector{path[i : i+1]})
 	}
 	n.owners.add(owner)
 	if x.places == nil {
@@ -93,24 +93,22 @@ func (x *Index[K]) Owners(labels map[string]string) iter.Seq[K] {
 	return func(yield func(K) bool) { x.root.visit(labels, yield) }
 }
 
-// child returns the child for a term, adding it if need be.
-func (n *node[K]) child(t *term) *node[K] {
+// child returns the child for a step, adding it if need be.
+func (n *node[K]) child(step Selector) *node[K] {
 	if n.fork == nil {
 		n.fork = new(fork[K])
 	}
-	child := n.fork.children.ensure(t.text())
+	child := n.fork.children.ensure(step.String())
 	if *child == nil {
-		*child = &node[K]{term: t, parent: n}
+		*child = &node[K]{step: step, parent: n}
 		n.fork.link(*child)
 	}
 	return *child
 }
 
-func (t *term) text() string { return string(t.appendTo(make([]byte, 0, 128))) }
-
 // link adds the routes to a new child.
 func (f *fork[K]) link(child *node[K]) {
-	t := child.term
+	t := &child.step.terms[0]
 	if !t.op.needsLabel() {
 		f.negative.add(child)
 		return
@@ -132,8 +130,8 @@ func (f *fork[K]) link(child *node[K]) {
 
 // unlink removes a child, and the routes that led to it alone.
 func (f *fork[K]) unlink(child *node[K]) {
-	t := child.term
-	f.children.remove(t.text())
+	t := &child.step.terms[0]
+	f.children.remove(child.step.String())
 	if !t.op.needsLabel() {
 		f.negative.remove(child)
 		return
@@ -212,8 +210,7 @@ func (f *fork[K]) follow(i int, labels map[string]string, yield func(K) bool) bo
 // visitAdmitted tests the term of each node, and visits those that hold.
 func visitAdmitted[K comparable](nodes *set[*node[K]], labels map[string]string, yield func(K) bool) bool {
 	for i := range nodes.size {
-		n := nodes.at(i)
-		if value, present := labels[n.term.key]; n.term.admits(value, present) && !n.visit(labels, yield) {
+		if n := nodes.at(i); n.step.Matches(labels) && !n.visit(labels, yield) {
 			return false
 		}
 	}

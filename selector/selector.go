@@ -67,37 +67,27 @@ func (s Selector) Matches(labels map[string]string) bool {
 	for i := range s.terms {
 		t := &s.terms[i]
 		value, present := labels[t.key]
-		if present && t.op == opEquals { // Nearly every term is of this kind: spare it the call.
-			if value != t.values[0] {
-				return false
-			}
-		} else if !t.admits(value, present) {
+		var holds bool
+		switch {
+		case !present:
+			holds = !t.op.needsLabel()
+		case t.op == opEquals, t.op == opDoubleEquals:
+			holds = value == t.values[0]
+		case t.op == opNotEquals:
+			holds = value != t.values[0]
+		case t.op == opIn, t.op == opNotIn:
+			holds = contains(t.values, value) == (t.op == opIn)
+		case t.op == opExists, t.op == opAbsent:
+			holds = t.op == opExists
+		default:
+			n, err := strconv.ParseInt(value, 10, 64)
+			holds = err == nil && n != t.bound && (n > t.bound) == (t.op == opGreater)
+		}
+		if !holds {
 			return false
 		}
 	}
 	return true
-}
-
-// admits reports whether the term holds for a label with this value, or for a missing one.
-func (t *term) admits(value string, present bool) bool {
-	if !present {
-		return !t.op.needsLabel()
-	}
-	switch t.op {
-	case opEquals, opDoubleEquals:
-		return value == t.values[0]
-	case opNotEquals:
-		return value != t.values[0]
-	case opIn:
-		return contains(t.values, value)
-	case opNotIn:
-		return !contains(t.values, value)
-	case opGreater, opLess:
-		n, err := strconv.ParseInt(value, 10, 64)
-		return err == nil && n != t.bound && (n > t.bound) == (t.op == opGreater)
-	default:
-		return t.op == opExists
-	}
 }
 
 // shortList is the length up to which reading a whole list beats searching or hashing.
