@@ -19,11 +19,12 @@ const specJSON = `{"matchLabels": {"tier": "", "app": "web"}, "matchExpressions"
 	{"key": "canary", "operator": "DoesNotExist"}]}`
 
 func TestSpecCompilesAndSharesNothing(t *testing.T) {
-	var spec, clone selector.Spec
+	var spec selector.Spec
 	require.NoError(t, json.Unmarshal([]byte(specJSON), &spec))
 	compiled, err := spec.Compile()
 	require.NoError(t, err)
-	spec.DeepCopyInto(&clone)
+	clone := spec.DeepCopy()
+	assert.Nil(t, (*selector.Spec)(nil).DeepCopy())
 
 	spec.MatchLabels["app"] = "changed"
 	spec.MatchExpressions[0].Values[0] = "changed"
