@@ -1,0 +1,160 @@
+package jobctl
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+// Counts is how a Job stands, for a caller that does not tell its Pods apart.
+// The counts must be up to date: they include what the last Decision asked for.
+type Counts struct {
+	// Running counts the Pods that have not ended and are not being deleted.
+	// Succeeded and Failed are totals over the life of the Job, and leave out the
+	// Pods that a Decision deleted.
+	Running, Succeeded, Failed int
+	// Restarts is the sum of the running Pods' container restarts. It counts
+	// against backoffLimit under restartPolicy OnFailure.
+	Restarts int
+
+	// Now is the present time. It is required.
+	Now time.Time
+	// StartTime is Now of the decision that had the Started transition, or zero
+	// before that and after Suspended. The deadline runs from it.
+	StartTime time.Time
+	// FailureStreak is the number of failures since the last success, and
+	// LastFailure is when the latest of them ended. They give the retry delay.
+	FailureStreak int
+	LastFailure   time.Time
+	// LastSuccess, if known, lets a Job that finished in time be Complete although
+	// the deadline has passed by Now.
+	LastSuccess time.Time
+}
+
+// Decision is what Decide decided.
+type Decision struct {
+	// Create and Delete are numbers of Pods. One at most is above zero.
+	Create, Delete int
+	// Reason says why Pods are deleted, or why none are created.
+	Reason Reason
+	// Transitions may have Started, Suspended, Complete or Failed. After either of
+	// the last two, delete the Pods and ask no more.
+	Transitions []Transition
+	// Wake is when to call again if no count changes before then. Zero is never.
+	Wake time.Time
+}
+
+// Decide says how many Pods to create or delete, and whether the Job has ended.
+// It needs neither defaults nor a template in the spec. Settings that counts
+// cannot decide, such as per-index limits and failure rules, give FieldErrors.
+func Decide(spec Spec, counts Counts) (Decision, error) {
+	if err := checkCountable(&spec, &counts); err != nil {
+		return Decision{}, err
+	}
+	var d Decision
+	rules, clock := spec.rules(), clock{now: counts.Now.UTC()}
+	t := tally{
+		active: int64(counts.Running), succeeded: int64(counts.Succeeded), failed: int64(counts.Failed),
+		start: counts.StartTime,
+	}
+	if spec.Template.Spec.RestartPolicy == RestartOnFailure {
+		t.restarts = int64(counts.Restarts)
+	}
+	if t.lastEnd = counts.LastSuccess; rules.workQueue && !t.lastEnd.IsZero() {
+		t.lastEnd = later(t.lastEnd, counts.LastFailure)
+	}
+	if t.start.IsZero() && !rules.suspended {
+		t.start = clock.now
+		d.Transitions = append(d.Transitions, started())
+	}
+
+	if verdict, ok := rules.verdict(&t, &clock); ok {
+		d.Transitions = append(d.Transitions, verdict.final())
+		d.Delete, d.Reason = counts.Running, verdict.Reason
+		return d, nil
+	}
+	switch room := int(rules.wanted(&t) - t.active); {
+	case rules.suspended:
+		d.Delete, d.Reason = counts.Running, ReasonSuspended
+		if !t.start.IsZero() {
+			d.Transitions = append(d.Transitions, suspended())
+		}
+	case room < 0:
+		d.Delete, d.Reason = -room, ReasonSurplus
+	case room > 0:
+		// With no UID to go by, the start time tells Jobs apart for jitter.
+		retry := rules.retryAt(counts.LastFailure, counts.FailureStreak, uint64(t.start.UnixNano()))
+		if clock.reached(retry) {
+			d.Create = room
+		} else {
+			d.Reason = ReasonRetryDelay
+			clock.alarm(retry)
+		}
+	case rules.parallelism == 0 && t.active == 0:
+		d.Reason = ReasonNoParallelism
+	}
+	d.Wake = clock.wake
+	return d, nil
+}
+
+func checkCountable(spec *Spec, c *Counts) error {
+	var faults faults
+	faults.checkDecidable(&spec.Settings)
+	if spec.Template.Spec.RestartPolicy != "" {
+		faults.checkRestartPolicy(spec)
+	}
+	needsPods := func(path string, set bool) {
+		if set {
+			faults.add(path, "cannot be decided from counts: use Reconcile")
+		}
+	}
+	e := &spec.Extensions
+	needsPods("spec.backoffLimitPerIndex", spec.BackoffLimitPerIndex != nil)
+	needsPods("spec.podFailurePolicy", spec.PodFailurePolicy != nil)
+	needsPods("spec.successPolicy", spec.SuccessPolicy != nil)
+	needsPods("spec.podReplacementPolicy", valueOr(spec.PodReplacementPolicy, "") == ReplaceFailed)
+	needsPods("spec.extensions.pendingTimeoutSeconds", e.PendingTimeoutSeconds != nil)
+	needsPods("spec.extensions.runTimeoutSeconds", e.RunTimeoutSeconds != nil)
+	needsPods("spec.extensions.terminatingTimeoutSeconds", e.TerminatingTimeoutSeconds != nil)
+
+	switch {
+	case len(faults) > 0:
+		return faults.err()
+	case min(c.Running, c.Succeeded, c.Failed, c.Restarts, c.FailureStreak) < 0:
+		return errors.New("jobctl: a count is negative")
+	case c.FailureStreak > 0 && c.LastFailure.IsZero():
+		return errors.New("jobctl: FailureStreak needs LastFailure, from which the retry delay runs")
+	}
+	return checkNow(c.Now)
+}
+
+func checkNow(now time.Time) error {
+	if sec := now.Unix() + unixEpoch; now.IsZero() || sec < 0 || sec > lastSecond {
+		return errors.New("jobctl: Now is required, and must be in the years 1 to 9999")
+	}
+	return nil
+}
+
+// String returns the decision on one line.
+func (d Decision) String() string {
+	var parts []string
+	for _, t := range d.Transitions {
+		parts = append(parts, t.String())
+	}
+	switch {
+	case d.Create > 0:
+		parts = append(parts, fmt.Sprintf("create %d", d.Create))
+	case d.Delete > 0:
+		parts = append(parts, fmt.Sprintf("delete %d (%s)", d.Delete, d.Reason))
+	case d.Reason != "" && len(d.Transitions) == 0:
+		parts = append(parts, fmt.Sprintf("wait (%s)", d.Reason))
+	}
+	if !d.Wake.IsZero() {
+		parts = append(parts, "wake at "+d.Wake.Format(time.RFC3339Nano))
+	}
+	if len(parts) == 0 {
+		return "nothing to do"
+	}
+	return strings.Join(parts, ", ")
+}

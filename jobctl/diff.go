@@ -1,0 +1,83 @@
+package jobctl
+
+import (
+	"cmp"
+	"slices"
+)
+
+// diff turns the difference between the ledger and the snapshot into actions. An
+// open slot without a Pod is a Create, a settled Pod that may still run is a
+// Delete, and a settled Pod is a Release.
+func (r *round) diff() {
+	if len(r.missing)+len(r.stopping)+len(r.due) > 0 {
+		names := namer{r.job.Name, r.book.owner.text()}
+		r.planDeletions(&names)
+		r.planCreations(&names)
+	}
+	r.planReleases()
+
+	status := &r.plan.Status
+	if ttl := r.job.Spec.TTLSecondsAfterFinished; ttl != nil && !r.job.Deleting {
+		if end := status.ending(); end != nil {
+			seconds := int64(*ttl)
+			_, r.plan.Expired = r.elapsed(end.LastTransitionTime, &seconds)
+			r.alarmAfter(end.LastTransitionTime, &seconds)
+		}
+	}
+	r.plan.Changed = !status.equal(&r.job.Status)
+	r.plan.Wake = r.wake
+}
+
+// planDeletions lists the Pods in the order in which surplus ones are chosen.
+func (r *round) planDeletions(names *namer) {
+	deletions := slices.Grow(r.plan.Delete, len(r.missing)+len(r.stopping))
+	for _, at := range slices.Backward(r.missing) {
+		l := r.book.leavers[at]
+		deletions = append(deletions, Deletion{Name: names.name(l.slot, l.attempt), Reason: l.why.reason(r.verdict.Reason)})
+		r.alarm(r.visibleAt(l.since))
+	}
+	// A Pod that is on its way out needs nothing more, unless it is stuck.
+	pods := slices.DeleteFunc(r.stopping, func(s stopping) bool {
+		r.alarmAfter(s.pod.Deleted, r.job.Spec.Extensions.TerminatingTimeoutSeconds)
+		return s.pod.terminating() && !r.stuck(s.pod)
+	})
+	slices.SortFunc(pods, func(a, b stopping) int { return compareRank(a.pod, b.pod) })
+	for _, s := range pods {
+		d := Deletion{Name: s.pod.Name, Reason: s.why.reason(r.verdict.Reason)}
+		if s.pod.terminating() {
+			d.Reason, d.Force = ReasonTerminatingTimeout, true
+		}
+		deletions = append(deletions, d)
+	}
+	if deletions = slices.Compact(deletions); len(deletions) > 0 {
+		r.plan.Delete = deletions
+	}
+}
+
+func (r *round) planCreations(names *namer) {
+	if len(r.due) == 0 {
+		return
+	}
+	slices.SortFunc(r.due, func(a, b slot) int { return cmp.Compare(a.number, b.number) })
+	r.plan.Create = make([]Creation, len(r.due))
+	for i, s := range r.due {
+		r.plan.Create[i] = Creation{names.name(s.number, s.attempt), s.number, s.attempt, s.failures, s.ignored}
+	}
+}
+
+func (r *round) planReleases() {
+	if r.job.Deleting {
+		for i := range r.snapshot.Running {
+			r.release(&r.snapshot.Running[i])
+		}
+	}
+	if len(r.releasing) == 0 {
+		return
+	}
+	slices.SortFunc(r.releasing, comparePods)
+	names := make([]string, len(r.releasing))
+	for i, pod := range r.releasing {
+		names[i] = pod.Name
+	}
+	r.plan.Release = slices.Compact(names)
+}

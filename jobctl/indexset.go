@@ -1,0 +1,322 @@
+package jobctl
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// IndexSet is an immutable set of completion indexes. Its size in memory follows
+// its gaps, not its members. In JSON it is text such as "0,1,3-5,7". The zero
+// value is the empty set.
+// +kubebuilder:validation:Type=string
+type IndexSet struct {
+	spans []span // ascending, and never touching
+	count int
+	// written is the text that the set was read from, if that was faulty or
+	// longer than need be. Validation judges what the user wrote.
+	written string
+}
+
+// span holds the indexes from lo up to, but without, hi.
+type span struct{ lo, hi int32 }
+
+// IndexesOf returns the set of the given indexes. It leaves out those that no Job
+// can have: negative ones and math.MaxInt32.
+func IndexesOf(indexes ...int32) IndexSet {
+	var spans []span
+	for _, i := range slices.Sorted(slices.Values(indexes)) {
+		if i >= 0 && i < math.MaxInt32 {
+			spans = extend(spans, span{i, i + 1})
+		}
+	}
+	return setOf(spans)
+}
+
+// ParseIndexSet reads a list of indexes and ranges in ascending order, such as
+// "0,1,3-5,7".
+func ParseIndexSet(text string) (IndexSet, error) {
+	set, err := readIndexes(text)
+	if err != nil {
+		return IndexSet{}, err
+	}
+	return set, nil
+}
+
+// UnmarshalText never fails: like Kubernetes reading a status, it skips what it
+// cannot read. Validate reports a faulty list in a spec, by its field.
+func (s *IndexSet) UnmarshalText(text []byte) error {
+	written := string(text)
+	set, err := readIndexes(written)
+	if err != nil || set.textLen() != len(written) {
+		set.written = written
+	}
+	*s = set
+	return nil
+}
+
+// MarshalText returns the set as text. One that was unmarshalled from faulty or
+// longer text keeps that text.
+func (s IndexSet) MarshalText() ([]byte, error) {
+	if s.written != "" {
+		return []byte(s.written), nil
+	}
+	return s.text(), nil
+}
+
+// String returns the set in the form of Kubernetes: three or more indexes in a
+// row make a range.
+func (s IndexSet) String() string { return string(s.text()) }
+
+// Len returns the number of indexes.
+func (s IndexSet) Len() int { return s.count }
+
+// IsZero reports whether the set is empty.
+func (s IndexSet) IsZero() bool { return s.count == 0 }
+
+// Contains reports whether the index is in the set.
+func (s IndexSet) Contains(index int32) bool {
+	rest := s.from(index)
+	return len(rest) > 0 && rest[0].lo <= index
+}
+
+// All yields the indexes in ascending order.
+func (s IndexSet) All() iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for _, sp := range s.spans {
+			for i := sp.lo; i < sp.hi; i++ {
+				if !yield(i) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Equal reports whether two sets have the same indexes.
+func (s IndexSet) Equal(other IndexSet) bool {
+	return s.count == other.count && sameElements(s.spans, other.spans)
+}
+
+// fault returns what is wrong with the text that the set was unmarshalled from.
+func (s IndexSet) fault() error {
+	_, err := readIndexes(s.written)
+	return err
+}
+
+func setOf(spans []span) IndexSet {
+	if len(spans) == 0 {
+		return IndexSet{}
+	}
+	set := IndexSet{spans: spans}
+	for _, sp := range spans {
+		set.count += int(sp.hi - sp.lo)
+	}
+	return set
+}
+
+// indexesBelow returns the set of 0 to n-1.
+func indexesBelow(n int32) IndexSet {
+	if n <= 0 {
+		return IndexSet{}
+	}
+	return setOf([]span{{0, n}})
+}
+
+// extend appends a span that starts no earlier than the last one.
+func extend(spans []span, sp span) []span {
+	if last := len(spans) - 1; last >= 0 && sp.lo <= spans[last].hi {
+		spans[last].hi = max(spans[last].hi, sp.hi)
+		return spans
+	}
+	return append(spans, sp)
+}
+
+// from returns the spans that hold the index or later ones.
+func (s IndexSet) from(index int32) []span {
+	lo, hi := 0, len(s.spans)
+	for lo < hi {
+		if mid := (lo + hi) / 2; s.spans[mid].hi <= index {
+			lo = mid + 1
+		} else {
+			hi = mid
+		}
+	}
+	return s.spans[lo:]
+}
+
+// end returns one more than the highest index.
+func (s IndexSet) end() int32 {
+	if len(s.spans) == 0 {
+		return 0
+	}
+	return s.spans[len(s.spans)-1].hi
+}
+
+// below returns the indexes that are less than n.
+func (s IndexSet) below(n int32) IndexSet {
+	if s.end() <= n {
+		s.written = ""
+		return s
+	}
+	return s.minus(setOf([]span{{n, s.end()}}))
+}
+
+func (s IndexSet) union(other IndexSet) IndexSet {
+	if other.count == 0 {
+		return s
+	}
+	a, b := s.spans, other.spans
+	spans := make([]span, 0, len(a)+len(b))
+	for len(a)+len(b) > 0 {
+		if len(a) == 0 || (len(b) > 0 && b[0].lo < a[0].lo) {
+			a, b = b, a
+		}
+		spans, a = extend(spans, a[0]), a[1:]
+	}
+	return setOf(spans)
+}
+
+func (s IndexSet) minus(other IndexSet) IndexSet {
+	if other.count == 0 {
+		return s
+	}
+	var spans []span
+	cuts := other.spans
+	for _, sp := range s.spans {
+		for sp.lo < sp.hi {
+			for len(cuts) > 0 && cuts[0].hi <= sp.lo {
+				cuts = cuts[1:]
+			}
+			if len(cuts) == 0 || cuts[0].lo >= sp.hi {
+				spans = append(spans, sp)
+				break
+			}
+			if cuts[0].lo > sp.lo {
+				spans = append(spans, span{sp.lo, cuts[0].lo})
+			}
+			sp.lo = cuts[0].hi
+		}
+	}
+	return setOf(spans)
+}
+
+// overlap counts the indexes that are in both sets.
+func (s IndexSet) overlap(other IndexSet) (n int) {
+	a, b := s.spans, other.spans
+	for len(a) > 0 && len(b) > 0 {
+		n += int(max(0, min(a[0].hi, b[0].hi)-max(a[0].lo, b[0].lo)))
+		if a[0].hi < b[0].hi {
+			a = a[1:]
+		} else {
+			b = b[1:]
+		}
+	}
+	return n
+}
+
+func (s IndexSet) text() []byte {
+	text := make([]byte, 0, s.textLen())
+	for i, sp := range s.spans {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = strconv.AppendInt(text, int64(sp.lo), 10)
+		switch sp.hi - sp.lo {
+		case 1:
+			continue
+		case 2:
+			text = append(text, ',')
+		default:
+			text = append(text, '-')
+		}
+		text = strconv.AppendInt(text, int64(sp.hi-1), 10)
+	}
+	return text
+}
+
+func (s IndexSet) textLen() (n int) {
+	for _, sp := range s.spans {
+		n += 1 + digits(sp.lo)
+		if sp.hi-sp.lo > 1 {
+			n += 1 + digits(sp.hi-1)
+		}
+	}
+	return max(0, n-1)
+}
+
+func digits(n int32) int {
+	d := 1
+	for ; n >= 10; n /= 10 {
+		d++
+	}
+	return d
+}
+
+// readIndexes returns all that it can read, and the first fault.
+func readIndexes(text string) (set IndexSet, fault error) {
+	if text == "" {
+		return IndexSet{}, nil
+	}
+	var spans []span
+	for item := range strings.SplitSeq(text, ",") {
+		sp, err := readSpan(item)
+		if err == nil && len(spans) > 0 && sp.lo < spans[len(spans)-1].hi {
+			err = errOutOfOrder
+		}
+		if err != nil && fault == nil {
+			fault = fmt.Errorf("index list: %.30q %w", item, err)
+		}
+		if sp.lo < sp.hi {
+			spans = append(spans, sp)
+		}
+	}
+	if fault != nil {
+		slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.lo, b.lo) })
+	}
+	merged := spans[:0]
+	for _, sp := range spans {
+		merged = extend(merged, sp)
+	}
+	return setOf(merged), fault
+}
+
+var (
+	errOutOfOrder = errors.New("is not above what comes before it")
+	errNotAnIndex = errors.New("is neither an index nor a range such as 3-5")
+	errEmptyRange = errors.New("must end above where it starts")
+	errHugeIndex  = errors.New("is beyond the highest index that a Job can have")
+)
+
+// readSpan reads "3" or "3-5". Along with a fault it returns what sense it can
+// make of the item.
+func readSpan(item string) (span, error) {
+	first, last, isRange := strings.Cut(item, "-")
+	lo, err := strconv.ParseInt(first, 10, 64)
+	hi := lo
+	if err == nil && isRange {
+		hi, err = strconv.ParseInt(last, 10, 64)
+	}
+	if err != nil || hi < 0 {
+		return span{}, errNotAnIndex
+	}
+	sp := span{int32(min(lo, math.MaxInt32)), int32(min(hi, math.MaxInt32-1) + 1)}
+	switch {
+	case isRange && lo >= hi:
+		return sp, errEmptyRange
+	case hi >= math.MaxInt32:
+		return sp, errHugeIndex
+	}
+	return sp, nil
+}
+
+// sameElements is slices.Equal, but at once for slices that share their memory,
+// as the immutable parts of one status and the next mostly do.
+func sameElements[T comparable](a, b []T) bool {
+	return len(a) == len(b) && (len(a) == 0 || &a[0] == &b[0] || slices.Equal(a, b))
+}

@@ -1,0 +1,118 @@
+package jobctl
+
+import (
+	"errors"
+	"maps"
+
+	"github.com/jobplan/jobplan/selector"
+)
+
+// Job is a spec, and how far it has got. Make one with New, or put one together
+// from stored fields.
+type Job struct {
+	// Name and UID go into the names of the Job's Pods. No two Jobs may ever have
+	// the same UID.
+	Name, UID string
+	Spec      Spec
+	// Status is the last Plan.Status that was saved.
+	Status Status
+
+	// Deleting says that the Job is on its way out. It gets no more Pods, and
+	// those that it has are released.
+	Deleting bool
+	// LedgerBudget is the most bytes that Status.Ledger may take as text, or 0
+	// for no limit. Fewer Pods run, if that is what it takes.
+	LedgerBudget int
+}
+
+// New returns a Job that has not started. It fills in the defaults and, unless
+// the spec has manualSelector, the selector and labels that keep the Job's Pods
+// apart from all others. A bad spec gives FieldErrors.
+func New(name, uid string, spec Spec) (Job, error) {
+	job := Job{Name: name, UID: uid}
+	job.admit(&spec)
+	var faults faults
+	faults.checkJob(&job)
+	if err := faults.err(); err != nil {
+		return Job{}, err
+	}
+	return job, nil
+}
+
+// Validate returns the FieldErrors that New would, or nil.
+func Validate(name string, spec Spec) error {
+	_, err := New(name, "uid", spec)
+	return err
+}
+
+// admit gives the Job a copy of the spec, with all that was left out filled in.
+func (j *Job) admit(spec *Spec) {
+	spec.DeepCopyInto(&j.Spec)
+	j.Spec.setDefaults()
+	if *j.Spec.ManualSelector {
+		return
+	}
+	// What the user wrote wins, so that validation can refuse a conflict.
+	labels, generated := selector.ForJob(j.Name, j.UID)
+	maps.Copy(labels, j.Spec.Template.Metadata.Labels)
+	j.Spec.Template.Metadata.Labels = labels
+	if given := j.Spec.Selector; given != nil {
+		maps.Copy(generated.MatchLabels, given.MatchLabels)
+		generated.MatchExpressions = given.MatchExpressions
+	}
+	j.Spec.Selector = &generated
+}
+
+func (s *Settings) setDefaults() {
+	r := s.rules()
+	if !r.workQueue {
+		s.Completions = Ptr(r.completions)
+	}
+	s.Parallelism = Ptr(r.parallelism)
+	s.BackoffLimit = Ptr(r.backoffLimit)
+	s.Suspend = Ptr(r.suspended)
+	s.ManualSelector = Ptr(valueOr(s.ManualSelector, false))
+	s.CompletionMode = Ptr(valueOr(s.CompletionMode, NonIndexed))
+	s.PodReplacementPolicy = Ptr(s.replacementPolicy())
+	if s.PodFailurePolicy == nil {
+		return
+	}
+	for _, rule := range s.PodFailurePolicy.Rules {
+		for i := range rule.OnPodConditions {
+			if pattern := &rule.OnPodConditions[i]; pattern.Status == "" {
+				pattern.Status = True
+			}
+		}
+	}
+}
+
+// Rerun returns a new Job for the indexes of a finished Indexed Job that did not
+// succeed. It has the same spec, less any successPolicy: it needs them all.
+func (j Job) Rerun(name, uid string) (Job, error) {
+	r := j.Spec.rules()
+	switch {
+	case !r.indexed:
+		return Job{}, errors.New("jobctl: only an Indexed Job has indexes to rerun")
+	case !j.Status.Finished():
+		return Job{}, errors.New("jobctl: the Job to rerun has not finished")
+	case uid == j.UID:
+		return Job{}, errors.New("jobctl: a rerun needs a UID of its own")
+	}
+	left := r.indexes().minus(j.Status.CompletedIndexes)
+	if left.IsZero() {
+		return Job{}, ErrNothingToRerun
+	}
+	spec := j.Spec
+	spec.Extensions.Indexes, spec.SuccessPolicy = &left, nil
+	if !valueOr(spec.ManualSelector, false) {
+		generated, _ := selector.ForJob(j.Name, j.UID)
+		spec.Selector, spec.Template.Metadata.Labels = nil, maps.Clone(spec.Template.Metadata.Labels)
+		for key := range generated {
+			delete(spec.Template.Metadata.Labels, key)
+		}
+	}
+	return New(name, uid, spec)
+}
+
+// ErrNothingToRerun is Rerun's error for a Job whose indexes all succeeded.
+var ErrNothingToRerun = errors.New("jobctl: every index has succeeded")

@@ -1,0 +1,163 @@
+package jobctl
+
+import (
+	"fmt"
+	"time"
+)
+
+// judge starts the Job's clock, and gives the verdict if one is due. From then on
+// no Pod is to run.
+func (r *round) judge() {
+	status := &r.plan.Status
+	if status.StartTime.IsZero() && !r.rules.suspended {
+		status.StartTime = r.now
+		if status.holding(Suspended) == nil {
+			r.plan.Transitions = append(r.plan.Transitions, started())
+		}
+	}
+	if r.verdict.Type == "" {
+		if r.unseen > 0 && r.closed() {
+			r.giveUpUnseen()
+		}
+		t := r.tally()
+		r.addEvidence(&t)
+		verdict, ok := r.rules.verdict(&t, &r.clock)
+		if !ok {
+			return
+		}
+		r.verdict = verdict
+		r.enter(verdict, r.now)
+	}
+
+	if r.verdict.Type == FailureTarget {
+		for _, pod := range r.unsettledPods() {
+			if !pod.uncountable() {
+				r.countFailure(pod, "")
+			}
+		}
+	}
+	r.dismissAdopted(byVerdict, func(*Pod) bool { return true })
+	for at := range r.book.slots {
+		r.withdraw(at, byVerdict)
+	}
+}
+
+// tally returns the counts that say how many Pods are wanted. A Pod that has been
+// asked for is active before it is seen.
+func (r *round) tally() tally {
+	status := &r.plan.Status
+	t := tally{
+		active:        int64(r.active + r.unseen),
+		succeeded:     int64(status.Succeeded),
+		failed:        int64(status.Failed),
+		failedIndexes: int64(status.FailedIndexes.Len()),
+	}
+	if chosen := r.rules.chosen; chosen != nil {
+		t.succeeded = int64(chosen.overlap(status.CompletedIndexes))
+		t.failedIndexes = int64(chosen.overlap(status.FailedIndexes))
+	}
+	return t
+}
+
+// addEvidence adds what only the verdict needs.
+func (r *round) addEvidence(t *tally) {
+	spec, status := &r.job.Spec, &r.plan.Status
+	if t.start = status.StartTime; status.holding(Suspended) != nil {
+		t.start = r.now // a resumed Job has its whole deadline again
+	}
+	if !r.undated {
+		t.lastEnd = r.lastEnd
+	}
+	t.ruleFailure = r.ruleFailure
+	if rule, ok := spec.SuccessPolicy.met(status.CompletedIndexes); ok {
+		t.ruleSuccess = fmt.Sprintf("Rule %d of the successPolicy is met", rule)
+	}
+	if spec.Template.Spec.RestartPolicy == RestartOnFailure {
+		for i := range r.snapshot.Running {
+			if pod := &r.snapshot.Running[i]; !pod.Disowned {
+				t.restarts += pod.restarts()
+			}
+		}
+	}
+}
+
+// closed reports whether the Job keeps the Pods that it has, but gets no more.
+func (r *round) closed() bool {
+	return r.job.Deleting || r.rules.draining(&tally{succeeded: int64(r.plan.Status.Succeeded)})
+}
+
+// giveUpUnseen vacates the slots of a closed Job whose Pods were never created.
+// That is known once snapshots must show whatever it last asked for.
+func (r *round) giveUpUnseen() {
+	if r.book.quietSince == (instant{}) {
+		r.book.quietSince = instantOf(r.now)
+	}
+	if !r.reached(r.visibleAt(r.book.quietSince)) {
+		return
+	}
+	for at := range r.holders {
+		if r.awaited(at) {
+			r.vacate(at)
+		}
+	}
+	r.unseen = 0
+}
+
+// enter records a transition, and the condition of the same name.
+func (r *round) enter(t Transition, when time.Time) {
+	r.plan.Transitions = append(r.plan.Transitions, t)
+	c := Condition{t.Type, True, t.Reason, t.Message, when}
+	if t.Type == Resumed {
+		c.Type, c.Status = Suspended, False
+	}
+	r.plan.Status.set(c)
+}
+
+// followSuspend brings the status in line with the suspend setting.
+func (r *round) followSuspend() {
+	status := &r.plan.Status
+	switch was := status.holding(Suspended) != nil; {
+	case r.rules.suspended:
+		if status.StartTime = (time.Time{}); !was {
+			r.enter(suspended(), r.now)
+		}
+	case was:
+		status.StartTime = r.now
+		r.enter(resumed(), r.now)
+	}
+}
+
+// report brings the rest of the status up to date, and finishes a Job that has a
+// verdict once none of its Pods can be running.
+func (r *round) report() {
+	status := &r.plan.Status
+	status.Active, status.Ready = int32(r.active), int32(r.ready)
+	status.Terminating = int32(r.lingering + len(r.stopping))
+	switch {
+	case r.verdict.Type == "":
+	case len(r.stopping) > 0:
+		r.plan.Wait = ReasonPodsTerminating
+	case len(r.missing) > 0:
+		r.plan.Wait = ReasonPodsUnseen
+	default:
+		r.finish()
+		return
+	}
+	status.Ledger = r.ledger(status.Ledger)
+}
+
+// finish sets the times so that an API server accepts them, even if the Job is
+// suspended or the clock has stepped back.
+func (r *round) finish() {
+	status := &r.plan.Status
+	when := later(r.now, later(status.StartTime, status.holding(r.verdict.Type).LastTransitionTime))
+	if status.StartTime.IsZero() && r.rules.completions > 0 {
+		status.StartTime = when
+	}
+	final := r.verdict.final()
+	if r.enter(final, when); final.Type == Complete {
+		status.CompletionTime = when
+	}
+	// Every Pod of a finished Job is settled, so there is nothing to remember.
+	status.Ledger, r.wake = Ledger{}, time.Time{}
+}

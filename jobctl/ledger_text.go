@@ -1,0 +1,177 @@
+package jobctl
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"math"
+	"slices"
+)
+
+// A ledger's text is its version, a dot, and in unpadded base64 the bits that
+// book.write gives, followed by their CRC-32. Users store it: a change to the
+// bits needs a new version, and the old one must still be read.
+const ledgerVersion = "1"
+
+var errDamagedLedger = errors.New("jobctl: the ledger is damaged")
+
+// MarshalText returns the packed ledger. That of the zero value is empty.
+func (l Ledger) MarshalText() ([]byte, error) {
+	if l.book == nil {
+		return []byte{}, nil
+	}
+	var w bitWriter
+	l.book.write(&w)
+	packed := w.finish()
+	packed = binary.BigEndian.AppendUint32(packed, crc32.ChecksumIEEE(packed))
+	return base64.RawURLEncoding.AppendEncode([]byte(ledgerVersion+"."), packed), nil
+}
+
+// UnmarshalText reads what MarshalText wrote. It refuses text that is damaged, or
+// in a format of a later release, and then leaves the ledger as it was.
+func (l *Ledger) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		*l = Ledger{}
+		return nil
+	}
+	version, encoded, ok := bytes.Cut(text, []byte("."))
+	if ok && string(version) != ledgerVersion {
+		return fmt.Errorf("jobctl: the ledger has format %.10q, and this release reads only %s", version, ledgerVersion)
+	}
+	packed, err := base64.RawURLEncoding.AppendDecode(nil, encoded)
+	end := len(packed) - crc32.Size
+	if err != nil || end < 0 || crc32.ChecksumIEEE(packed[:end]) != binary.BigEndian.Uint32(packed[end:]) {
+		return errDamagedLedger
+	}
+	var b book
+	if !b.read(&bitReader{data: packed[:end]}) {
+		return errDamagedLedger
+	}
+	*l = b.seal()
+	return nil
+}
+
+// String returns the packed ledger.
+func (l Ledger) String() string {
+	text, _ := l.MarshalText()
+	return string(text)
+}
+
+// bitsWithin returns how many bits a ledger's text of that many bytes can hold.
+func bitsWithin(budget int) int64 {
+	return (int64(base64.RawURLEncoding.DecodedLen(min(budget, math.MaxInt32)-len(ledgerVersion+"."))) - crc32.Size) * 8
+}
+
+const stopCauseBits = 3
+
+func (b *book) write(w *bitWriter) {
+	w.bits(uint64(b.owner), tagBits)
+	for _, n := range [...]int32{b.reach, b.peak, b.floor, b.streak} {
+		w.number(int64(n))
+	}
+	w.instant(b.lastFailure)
+	w.instant(b.quietSince)
+	b.writeSlots(w)
+
+	w.number(int64(len(b.leavers)))
+	var previous leaver
+	for _, l := range b.leavers {
+		w.number(int64(l.slot - previous.slot))
+		w.number(int64(l.attempt - 1))
+		w.instant(l.since)
+		if w.flag(l.why != previous.why) {
+			w.bits(uint64(l.why), stopCauseBits)
+		}
+		previous = l
+	}
+
+	w.number(int64(len(b.strays)))
+	for _, s := range b.strays {
+		w.text(s.name)
+		w.instant(s.since)
+		w.flag(s.gone)
+		w.bits(uint64(s.why), stopCauseBits)
+	}
+}
+
+// writeSlots writes runs of slots that follow each other and are alike.
+func (b *book) writeSlots(w *bitWriter) {
+	w.number(int64(len(b.slots)))
+	histories := w.flag(slices.ContainsFunc(b.slots, func(s slot) bool { return s.history != history{} }))
+	var end int32
+	for rest := b.slots; len(rest) > 0; {
+		first, length := rest[0], 1
+		for next := first; length < len(rest); length++ {
+			if next.number++; rest[length] != next {
+				break
+			}
+		}
+		w.number(int64(first.number - end))
+		w.number(int64(length - 1))
+		w.number(int64(first.attempt - 1))
+		w.flag(first.state == open)
+		if histories && w.flag(first.history != history{}) {
+			w.number(int64(first.failures))
+			w.number(int64(first.ignored))
+			w.instant(first.failedAt)
+		}
+		rest, end = rest[length:], first.number+int32(length)
+	}
+}
+
+// read is the reverse of write. It reports whether the bits made a sound book.
+func (b *book) read(r *bitReader) bool {
+	b.owner = tag(r.bits(tagBits))
+	b.reach = r.int32(math.MaxInt32)
+	b.peak = r.int32(math.MaxInt32)
+	b.floor = r.int32(b.peak)
+	b.streak = r.int32(math.MaxInt32)
+	b.lastFailure, b.quietSince = r.instant(), r.instant()
+	b.readSlots(r)
+
+	var l leaver
+	for n := r.int32(math.MaxInt32); n > 0 && !r.failed; n-- {
+		previous := l
+		l.slot += r.int32(math.MaxInt32 - l.slot)
+		l.attempt = 1 + r.int32(b.peak-1)
+		l.since = r.instant()
+		if r.flag() {
+			l.why = stopCause(r.bits(stopCauseBits))
+		}
+		r.require(compareLeavers(previous, l) < 0)
+		b.leavers = append(b.leavers, l)
+	}
+
+	var s stray
+	for n := r.int32(math.MaxInt32); n > 0 && !r.failed; n-- {
+		previous := s
+		s = stray{name: r.text(), since: r.instant(), gone: r.flag(), why: stopCause(r.bits(stopCauseBits))}
+		r.require(compareStrays(previous, s) < 0)
+		b.strays = append(b.strays, s)
+	}
+	return r.finished()
+}
+
+func (b *book) readSlots(r *bitReader) {
+	total := r.int32(min(b.reach, MaxSlots))
+	histories := r.flag()
+	b.slots = make([]slot, 0, total)
+	var end int32
+	for left := total; left > 0 && !r.failed; {
+		s := slot{number: end + r.int32(b.reach-left-end)}
+		length := 1 + r.int32(left-1)
+		s.attempt = 1 + r.int32(b.peak-1)
+		if r.flag() {
+			s.state = open
+		}
+		if histories && r.flag() {
+			s.history = history{r.int32(math.MaxInt32), r.int32(math.MaxInt32), r.instant()}
+		}
+		for end, left = s.number+length, left-length; s.number < end; s.number++ {
+			b.slots = append(b.slots, s)
+		}
+	}
+}

@@ -1,0 +1,145 @@
+package jobctl
+
+import "slices"
+
+// PodFailurePolicy says what a Pod's failure means. The first rule that matches
+// decides, and a failure that none matches is counted.
+type PodFailurePolicy struct {
+	Rules []FailureRule `json:"rules"`
+}
+
+// FailureRule has an action and exactly one of the two ways to match.
+type FailureRule struct {
+	Action FailureAction `json:"action"`
+	// +optional
+	OnExitCodes *ExitCodes `json:"onExitCodes,omitempty"`
+	// OnPodConditions matches a Pod that has any of these conditions.
+	// +optional
+	OnPodConditions []PodCondition `json:"onPodConditions,omitempty"`
+}
+
+// FailureAction is what a FailureRule makes of a failure.
+// +kubebuilder:validation:Enum=Count;Ignore;FailIndex;FailJob
+type FailureAction string
+
+// The actions of a FailureRule.
+const (
+	Count     FailureAction = "Count"     // count it against the backoff limits
+	Ignore    FailureAction = "Ignore"    // retry without counting it
+	FailIndex FailureAction = "FailIndex" // count it, and give up its index
+	FailJob   FailureAction = "FailJob"   // count it, and give up the Job
+)
+
+// ExitCodes matches a Pod by how any of its containers exited. A container
+// that exited with 0 is never looked at.
+type ExitCodes struct {
+	// ContainerName limits the rule to one container.
+	// +optional
+	ContainerName *string          `json:"containerName,omitempty"`
+	Operator      ExitCodeOperator `json:"operator"`
+	// Values are in ascending order.
+	Values []int32 `json:"values"`
+}
+
+// ExitCodeOperator relates an exit code to the values of a rule.
+// +kubebuilder:validation:Enum=In;NotIn
+type ExitCodeOperator string
+
+// The operators of ExitCodes.
+const (
+	In    ExitCodeOperator = "In"
+	NotIn ExitCodeOperator = "NotIn"
+)
+
+// SuccessPolicy lets an Indexed Job succeed as soon as any of its rules is met.
+type SuccessPolicy struct {
+	Rules []SuccessRule `json:"rules"`
+}
+
+// SuccessRule is met when enough of the indexes that it looks at have succeeded.
+type SuccessRule struct {
+	// SucceededIndexes are the indexes to look at. The default is all.
+	// +optional
+	SucceededIndexes *IndexSet `json:"succeededIndexes,omitempty"`
+	// SucceededCount is how many are enough. The default is all that are listed.
+	// +optional
+	SucceededCount *int32 `json:"succeededCount,omitempty"`
+}
+
+// ruling is what a PodFailurePolicy made of one failure, and on what evidence.
+type ruling struct {
+	action    FailureAction
+	rule      int
+	container *Container // nil unless an exit code matched
+	condition PodCondition
+}
+
+// judge applies the policy to a failed Pod. cause, if not empty, is a condition
+// that the Pod has on top of those that the caller reported.
+func (p *PodFailurePolicy) judge(pod *Pod, cause PodConditionType) ruling {
+	if p == nil {
+		return ruling{action: Count}
+	}
+	for i := range p.Rules {
+		rule := &p.Rules[i]
+		if !rule.Action.known() {
+			continue
+		}
+		if rule.OnExitCodes != nil {
+			if c := rule.OnExitCodes.match(pod); c != nil {
+				return ruling{action: rule.Action, rule: i, container: c}
+			}
+			continue
+		}
+		for _, pattern := range rule.OnPodConditions {
+			if pod.has(pattern) || (cause != "" && pattern.equal(PodCondition{Type: cause})) {
+				return ruling{action: rule.Action, rule: i, condition: pattern}
+			}
+		}
+	}
+	return ruling{action: Count}
+}
+
+func (a FailureAction) known() bool {
+	return a == Count || a == Ignore || a == FailIndex || a == FailJob
+}
+
+// match returns the first container whose exit matches, regular ones first.
+func (e *ExitCodes) match(pod *Pod) *Container {
+	if e.Operator != In && e.Operator != NotIn {
+		return nil
+	}
+	var initial *Container
+	for i := range pod.Containers {
+		c := &pod.Containers[i]
+		if c.ExitCode == 0 || valueOr(e.ContainerName, c.Name) != c.Name {
+			continue
+		}
+		if slices.Contains(e.Values, c.ExitCode) != (e.Operator == In) {
+			continue
+		}
+		if c.Kind == RegularContainer {
+			return c
+		}
+		if initial == nil {
+			initial = c
+		}
+	}
+	return initial
+}
+
+// met returns the position of the first rule that the completed indexes meet.
+func (p *SuccessPolicy) met(completed IndexSet) (rule int, ok bool) {
+	if p == nil || completed.Len() == 0 {
+		return 0, false
+	}
+	rule = slices.IndexFunc(p.Rules, func(r SuccessRule) bool {
+		listed := r.SucceededIndexes
+		if listed == nil {
+			return r.SucceededCount != nil && completed.Len() >= int(*r.SucceededCount)
+		}
+		needed := int(valueOr(r.SucceededCount, int32(listed.Len())))
+		return listed.Len() > 0 && completed.Len() >= needed && completed.overlap(*listed) >= needed
+	})
+	return rule, rule >= 0
+}

@@ -1,0 +1,216 @@
+package jobctl
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// evidence is what settling found that bears on the verdict.
+type evidence struct {
+	// ruleFailure describes the first Pod that hit a FailJob rule.
+	ruleFailure string
+	// lastEnd is when the last of this round's deciding Pods ended. undated says
+	// that one of them did not tell.
+	lastEnd time.Time
+	undated bool
+}
+
+// settle counts each Pod that has ended, once, and ends or vacates its slot.
+func (r *round) settle() {
+	status := &r.plan.Status
+	if r.rules.indexed {
+		status.CompletedIndexes = status.CompletedIndexes.below(r.rules.completions)
+		status.FailedIndexes = status.FailedIndexes.below(r.rules.completions)
+	}
+	for _, pod := range r.disowned {
+		r.retire(pod, bySupersession)
+	}
+	if len(r.successes)+len(r.failures) > 0 {
+		r.settleFailures(r.settleSuccesses())
+	}
+	if r.rules.indexed {
+		status.Succeeded = int32(status.CompletedIndexes.Len())
+		r.dropInvalidIndexes()
+	}
+}
+
+// settleSuccesses returns when the last one finished, or zero if none counts.
+func (r *round) settleSuccesses() (last time.Time) {
+	status := &r.plan.Status
+	var indexes []int32
+	for _, pod := range r.successes {
+		r.retire(pod, bySupersession)
+		if !r.rules.runs(pod.Slot) {
+			continue
+		}
+		last = later(last, pod.finishTime(r.now))
+		r.noteEnd(pod)
+		if !r.rules.indexed {
+			status.Succeeded = saturated(int64(status.Succeeded) + 1)
+		} else if !status.FailedIndexes.Contains(pod.Slot) {
+			indexes = append(indexes, pod.Slot)
+		}
+		if !pod.stray() {
+			r.edit(r.book.find(pod.Slot)).state = ended
+		} else if r.rules.indexed {
+			r.endIndex(pod.Slot)
+		}
+	}
+	status.CompletedIndexes = status.CompletedIndexes.union(IndexesOf(indexes...))
+	return last
+}
+
+func (r *round) settleFailures(lastSuccess time.Time) {
+	var (
+		status      = &r.plan.Status
+		streak      int64
+		lastFailure time.Time
+		givenUp     []int32
+	)
+	slices.SortFunc(r.failures, func(a, b failure) int { return comparePods(a.pod, b.pod) })
+	for i := range r.failures {
+		f := &r.failures[i]
+		if f.running {
+			r.stop(f.pod, f.why)
+		} else {
+			r.retire(f.pod, bySupersession)
+		}
+		if !r.rules.runs(f.pod.Slot) || f.pod.uncountable() {
+			continue
+		}
+		ruling := r.countFailure(f.pod, f.condition)
+		if ruling.action == FailJob && r.ruleFailure == "" {
+			r.ruleFailure = ruling.describe(f.pod)
+		}
+		if r.rules.workQueue {
+			r.noteEnd(f.pod)
+		}
+		if r.rules.perIndex {
+			if r.chargeIndex(f, ruling.action) {
+				givenUp = append(givenUp, f.pod.Slot)
+			}
+		} else if r.delays(ruling.action) && f.when.After(lastSuccess) {
+			streak++
+			lastFailure = later(lastFailure, f.when)
+		}
+	}
+	status.FailedIndexes = status.FailedIndexes.union(IndexesOf(givenUp...))
+
+	if !lastSuccess.IsZero() {
+		r.book.streak, r.book.lastFailure = 0, instant{}
+	}
+	if streak > 0 {
+		r.book.streak, r.book.lastFailure = saturated(int64(r.book.streak)+streak), instantOf(lastFailure)
+	}
+}
+
+// countFailure adds a Pod to the failed count, unless a rule ignores it.
+func (r *round) countFailure(pod *Pod, extra PodConditionType) ruling {
+	ruling := r.job.Spec.PodFailurePolicy.judge(pod, extra)
+	if ruling.action != Ignore {
+		r.plan.Status.Failed = saturated(int64(r.plan.Status.Failed) + 1)
+	}
+	return ruling
+}
+
+// delays reports whether a failure with that action lengthens the retry delay.
+func (r *round) delays(action FailureAction) bool {
+	return action != Ignore || !r.job.Spec.Extensions.NoDelayAfterIgnored
+}
+
+// chargeIndex adds a failure to the history of its index, and reports whether
+// that makes the index fail.
+func (r *round) chargeIndex(f *failure, action FailureAction) (givenUp bool) {
+	index := f.pod.Slot
+	var s *slot
+	switch at, last := r.book.find(index), len(r.added)-1; {
+	case at >= 0:
+		s = r.edit(at)
+	case r.indexEnded(index):
+		return false
+	case last >= 0 && r.added[last].number == index:
+		s = &r.added[last]
+	default:
+		s = r.add(index) // the stray stands in for the first attempt
+	}
+	switch {
+	case s.state == ended:
+		return false
+	case action == Ignore:
+		s.ignored = saturated(int64(s.ignored) + 1)
+	case action == FailIndex || s.failures >= *r.job.Spec.BackoffLimitPerIndex:
+		r.endIndex(index)
+		s.state = ended
+		return true
+	default:
+		s.failures++
+	}
+	if r.delays(action) {
+		s.failedAt = instantOf(f.when)
+	}
+	return false
+}
+
+// endIndex ends an index's slot. If a stray ended it, its own Pod has to go.
+func (r *round) endIndex(index int32) {
+	if at := r.book.find(index); at >= 0 {
+		r.withdraw(at, byDuplicateIndex)
+		r.edit(at).state = ended
+	}
+}
+
+func (r *round) indexEnded(index int32) bool {
+	return r.plan.Status.CompletedIndexes.Contains(index) || r.plan.Status.FailedIndexes.Contains(index)
+}
+
+// dropInvalidIndexes stops, without counting them, the Pods whose index the Job
+// does not have, or no longer has.
+func (r *round) dropInvalidIndexes() {
+	if len(r.adopted) > 0 {
+		r.dismissAdopted(byInvalidIndex, func(pod *Pod) bool { return !r.rules.runs(pod.Slot) })
+	}
+	if r.book.reach > r.rules.completions {
+		for at := len(r.book.slots) - 1; at >= 0 && r.book.slots[at].number >= r.rules.completions; at-- {
+			r.withdraw(at, byInvalidIndex)
+			r.edit(at).state = ended
+		}
+		r.book.reach, r.book.floor = r.rules.completions, r.book.peak
+	}
+	if r.rules.chosen != nil {
+		chosen := r.rules.chosen.spans
+		for at := range r.book.slots {
+			number := r.book.slots[at].number
+			for len(chosen) > 0 && chosen[0].hi <= number {
+				chosen = chosen[1:]
+			}
+			if len(chosen) == 0 || number < chosen[0].lo {
+				r.withdraw(at, byInvalidIndex)
+			}
+		}
+	}
+}
+
+func (e *evidence) noteEnd(pod *Pod) {
+	end := pod.exitTime()
+	e.lastEnd, e.undated = later(e.lastEnd, end), e.undated || end.IsZero()
+}
+
+func (ru ruling) describe(pod *Pod) string {
+	if c := ru.container; c != nil {
+		return fmt.Sprintf("Container %s of Pod %s exited with code %d, which matches FailJob rule %d",
+			printable(c.Name), printable(pod.Name), c.ExitCode, ru.rule)
+	}
+	return fmt.Sprintf("Pod %s has the condition %s, which matches FailJob rule %d",
+		printable(pod.Name), printable(string(ru.condition.Type)), ru.rule)
+}
+
+// comparePods orders Pods by slot and attempt, and strays of one slot by name.
+func comparePods(a, b *Pod) int {
+	if c := cmp.Compare(identity(a.Slot, a.Attempt), identity(b.Slot, b.Attempt)); c != 0 {
+		return c
+	}
+	return strings.Compare(a.Name, b.Name)
+}

@@ -1,0 +1,219 @@
+package jobctl
+
+import "github.com/jobplan/jobplan/selector"
+
+// Spec says what a Job is to do. It has the JSON names of batch/v1, so the
+// spec of a manifest unmarshals into it.
+type Spec struct {
+	Settings `json:",inline"`
+
+	// Template is the little that decisions need of the caller's Pod template.
+	Template Template `json:"template"`
+}
+
+// Settings is all of a Job's spec but its template. A custom resource can
+// inline it beside a template of its own. A nil field takes its default.
+type Settings struct {
+	// Parallelism is the most Pods that run at once. The default is 1.
+	// +optional
+	Parallelism *int32 `json:"parallelism,omitempty"`
+
+	// Completions is the number of successes needed. The default is 1, unless
+	// parallelism is set: that makes a work queue, in which one success means
+	// that no more Pods start.
+	// +optional
+	Completions *int32 `json:"completions,omitempty"`
+
+	// CompletionMode is NonIndexed, the default, or Indexed.
+	// +optional
+	CompletionMode *CompletionMode `json:"completionMode,omitempty"`
+
+	// ActiveDeadlineSeconds is how long after its start the Job fails.
+	// +optional
+	ActiveDeadlineSeconds *int64 `json:"activeDeadlineSeconds,omitempty"`
+
+	// BackoffLimit is the number of retries before the Job fails. The default
+	// is 6, or no limit with backoffLimitPerIndex.
+	// +optional
+	BackoffLimit *int32 `json:"backoffLimit,omitempty"`
+
+	// BackoffLimitPerIndex is the number of retries before one index fails.
+	// With it, each index has a retry delay of its own.
+	// +optional
+	BackoffLimitPerIndex *int32 `json:"backoffLimitPerIndex,omitempty"`
+
+	// MaxFailedIndexes is how many indexes may fail before the others are
+	// given up.
+	// +optional
+	MaxFailedIndexes *int32 `json:"maxFailedIndexes,omitempty"`
+
+	// PodFailurePolicy says what a Pod's failure means, by its cause.
+	// +optional
+	PodFailurePolicy *PodFailurePolicy `json:"podFailurePolicy,omitempty"`
+
+	// SuccessPolicy lets an Indexed Job succeed before all its indexes have.
+	// +optional
+	SuccessPolicy *SuccessPolicy `json:"successPolicy,omitempty"`
+
+	// PodReplacementPolicy says when a terminating Pod is replaced. The default
+	// is TerminatingOrFailed, or Failed with a podFailurePolicy.
+	// +optional
+	PodReplacementPolicy *ReplacementPolicy `json:"podReplacementPolicy,omitempty"`
+
+	// Suspend stops the Job's Pods and its deadline's clock.
+	// +optional
+	Suspend *bool `json:"suspend,omitempty"`
+
+	// TTLSecondsAfterFinished is how long a finished Job is kept.
+	// +optional
+	TTLSecondsAfterFinished *int32 `json:"ttlSecondsAfterFinished,omitempty"`
+
+	// Selector picks the Job's Pods. It is generated unless manualSelector is set.
+	// +optional
+	Selector *selector.Spec `json:"selector,omitempty"`
+
+	// ManualSelector leaves the selector and the Pods' labels to the user.
+	// +optional
+	ManualSelector *bool `json:"manualSelector,omitempty"`
+
+	// ManagedBy names the controller that is to run the Job.
+	// +optional
+	ManagedBy *string `json:"managedBy,omitempty"`
+
+	// Extensions are the settings that batch/v1 lacks.
+	// +optional
+	Extensions Extensions `json:"extensions,omitzero"`
+}
+
+// Manager returns the name of the controller that is to run the Job. A
+// controller that shares its Jobs with others must leave theirs alone.
+func (s Settings) Manager() string {
+	return valueOr(s.ManagedBy, "kubernetes.io/job-controller")
+}
+
+// CompletionMode says whether a Job's Pods are told apart.
+// +kubebuilder:validation:Enum=NonIndexed;Indexed
+type CompletionMode string
+
+// The completion modes.
+const (
+	NonIndexed CompletionMode = "NonIndexed" // any success counts
+	Indexed    CompletionMode = "Indexed"    // each index below completions must succeed
+)
+
+// ReplacementPolicy says when a Pod that somebody else deleted is replaced.
+// +kubebuilder:validation:Enum=TerminatingOrFailed;Failed
+type ReplacementPolicy string
+
+// The replacement policies.
+const (
+	// ReplaceTerminating counts a terminating Pod as failed at once.
+	ReplaceTerminating ReplacementPolicy = "TerminatingOrFailed"
+	// ReplaceFailed waits for it to end. Until then it takes up parallelism.
+	ReplaceFailed ReplacementPolicy = "Failed"
+)
+
+// Template holds the parts of a Pod template that decisions read.
+type Template struct {
+	// +optional
+	Metadata TemplateMetadata `json:"metadata,omitzero"`
+	Spec     TemplateSpec     `json:"spec"`
+}
+
+// TemplateMetadata holds the labels that every Pod of the Job gets.
+type TemplateMetadata struct {
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+}
+
+// TemplateSpec holds a Pod's restart policy and names its containers.
+type TemplateSpec struct {
+	// RestartPolicy is Never or OnFailure.
+	RestartPolicy RestartPolicy `json:"restartPolicy,omitempty"`
+	// +optional
+	InitContainers []TemplateContainer `json:"initContainers,omitempty"`
+	// +optional
+	Containers []TemplateContainer `json:"containers,omitempty"`
+}
+
+// TemplateContainer names a container, so that failure rules can refer to it.
+type TemplateContainer struct {
+	Name string `json:"name"`
+	// RestartPolicy is Always for an init container that is a sidecar.
+	// +optional
+	RestartPolicy RestartPolicy `json:"restartPolicy,omitempty"`
+}
+
+// RestartPolicy says what becomes of a container that exits.
+type RestartPolicy string
+
+// The restart policies.
+const (
+	RestartNever     RestartPolicy = "Never"     // a failure ends the Pod
+	RestartOnFailure RestartPolicy = "OnFailure" // the container restarts in the same Pod
+	RestartAlways    RestartPolicy = "Always"    // for sidecars only
+)
+
+// Extensions are the settings that batch/v1 lacks. Each is off by default.
+type Extensions struct {
+	// Backoff replaces the retry curve.
+	// +optional
+	Backoff *Backoff `json:"backoff,omitempty"`
+
+	// NoDelayAfterIgnored makes a failure that an Ignore rule matches leave the
+	// retry delay as it is. It needs such a rule.
+	// +optional
+	NoDelayAfterIgnored bool `json:"noDelayAfterIgnored,omitempty"`
+
+	// PendingTimeoutSeconds stops a Pod that is still pending this long after
+	// its creation. It counts as a failure.
+	// +optional
+	PendingTimeoutSeconds *int64 `json:"pendingTimeoutSeconds,omitempty"`
+
+	// RunTimeoutSeconds stops a Pod that has run for this long. It counts as a
+	// failure.
+	// +optional
+	RunTimeoutSeconds *int64 `json:"runTimeoutSeconds,omitempty"`
+
+	// TerminatingTimeoutSeconds deletes a Pod by force if it is still there this
+	// long after its deletion was asked for. Make it longer than the grace period.
+	// +optional
+	TerminatingTimeoutSeconds *int64 `json:"terminatingTimeoutSeconds,omitempty"`
+
+	// Indexes limits an Indexed Job to some of its indexes, as in "1,4-6".
+	// +optional
+	Indexes *IndexSet `json:"indexes,omitempty"`
+}
+
+// Backoff is a Job's own retry curve. A nil field keeps the usual value.
+type Backoff struct {
+	// BaseSeconds is the delay after one failure: 10, or the cap if that is less.
+	// +optional
+	BaseSeconds *int64 `json:"baseSeconds,omitempty"`
+
+	// FactorPercent is the growth with each further failure: 200 doubles the
+	// delay, and 100 keeps it constant. It is usually 200.
+	// +optional
+	FactorPercent *int32 `json:"factorPercent,omitempty"`
+
+	// CapSeconds is the longest delay: 600, or the base if that is more.
+	// +optional
+	CapSeconds *int64 `json:"capSeconds,omitempty"`
+
+	// JitterPercent shortens each delay by up to this share, from 0 to 100. The
+	// amount follows from the Job's UID, the index and the failure count.
+	// +optional
+	JitterPercent int32 `json:"jitterPercent,omitempty"`
+}
+
+// Ptr returns a pointer to v, for the optional fields of a spec:
+//
+//	spec.Parallelism = jobctl.Ptr[int32](3)
+func Ptr[T any](v T) *T { return &v }
+
+func valueOr[T any](p *T, fallback T) T {
+	if p == nil {
+		return fallback
+	}
+	return *p
+}

@@ -1,0 +1,72 @@
+package jobctl
+
+import (
+	"bytes"
+	"encoding/json"
+)
+
+// Update returns the Job with a new spec, which it completes as New does. A bad
+// spec, or a change to a field that is fixed for the life of a Job, gives
+// FieldErrors.
+//
+// These can change: parallelism, activeDeadlineSeconds, backoffLimit,
+// maxFailedIndexes, podReplacementPolicy, suspend, ttlSecondsAfterFinished and
+// the extensions other than indexes. An Indexed Job's completions can change
+// along with its parallelism. For the template, see TemplateMutable.
+func (j Job) Update(spec Spec) (Job, error) {
+	before, after := j, j
+	before.admit(&j.Spec)
+	after.admit(&spec)
+	old, next := &before.Spec, &after.Spec
+
+	var faults faults
+	faults.checkJob(&after)
+	fixed := func(path string, same bool) {
+		if !same {
+			faults.add(path, "cannot be changed")
+		}
+	}
+	fixed("spec.selector", sameJSON(old.Selector, next.Selector))
+	fixed("spec.completionMode", *old.CompletionMode == *next.CompletionMode)
+	fixed("spec.podFailurePolicy", sameJSON(old.PodFailurePolicy, next.PodFailurePolicy))
+	fixed("spec.successPolicy", sameJSON(old.SuccessPolicy, next.SuccessPolicy))
+	fixed("spec.backoffLimitPerIndex", sameJSON(old.BackoffLimitPerIndex, next.BackoffLimitPerIndex))
+	fixed("spec.managedBy", sameJSON(old.ManagedBy, next.ManagedBy))
+	fixed("spec.extensions.indexes", sameJSON(old.Extensions.Indexes, next.Extensions.Indexes))
+
+	switch {
+	case sameJSON(old.Completions, next.Completions):
+	case *next.CompletionMode != Indexed:
+		faults.add("spec.completions", "can be changed only in an Indexed Job")
+	case next.Completions != nil && *next.Completions != *next.Parallelism:
+		faults.add("spec.completions", "can be changed only to the same value as parallelism")
+	}
+
+	switch {
+	case !sameJSON(old.Template.Spec, next.Template.Spec):
+		faults.add("spec.template", "its containers and restartPolicy cannot be changed")
+	case !sameJSON(old.Template.Metadata, next.Template.Metadata) && !j.TemplateMutable():
+		faults.add("spec.template", "can be changed only while the Job is suspended and has no active Pods")
+	}
+	if err := faults.err(); err != nil {
+		return Job{}, err
+	}
+	return after, nil
+}
+
+// TemplateMutable reports whether the Job is suspended and at rest. Only then
+// may its Pod template change, and only in labels, annotations, nodeSelector,
+// node affinity, tolerations, scheduling gates and container resources. Update
+// guards the labels; the rest is in the caller's own template.
+func (j Job) TemplateMutable() bool {
+	return valueOr(j.Spec.Suspend, false) && j.Status.Active == 0 &&
+		(j.Status.StartTime.IsZero() || j.Status.Is(Suspended))
+}
+
+// sameJSON compares parts of a spec as they are stored, where an empty list is
+// the same as none.
+func sameJSON[T any](a, b T) bool {
+	textA, errA := json.Marshal(a)
+	textB, errB := json.Marshal(b)
+	return errA == nil && errB == nil && bytes.Equal(textA, textB)
+}
