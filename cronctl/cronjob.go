@@ -1,0 +1,126 @@
+package cronctl
+
+import (
+	"cmp"
+	"errors"
+	"time"
+
+	"github.com/jobplan/jobplan/jobctl"
+)
+
+// CronJob starts a run at each tick of a schedule. Make one with New, or put it together from
+// stored fields and call Load.
+type CronJob struct {
+	// Name is the start of each run's name. UID tells the CronJob from others that had the name.
+	Name, UID string
+	// Created is required. Ticks up to it do not run, and @every counts from it.
+	Created time.Time
+
+	Spec   Spec
+	Status Status
+
+	// Deleting says that the CronJob is being deleted: no run starts, and all are released.
+	Deleting bool
+	// DefaultZone is the zone of a spec without timeZone. Nil is UTC. Call Load after setting it.
+	DefaultZone *time.Location
+
+	loaded *timetable
+}
+
+// New validates a spec, fills in its defaults and loads its schedule. The error is a
+// [jobctl.FieldErrors].
+func New(name, uid string, created time.Time, spec Spec) (CronJob, error) {
+	c := CronJob{Name: name, UID: uid, Created: created, Spec: withDefaults(spec)}.Load()
+	var f faults
+	f.checkIdentity(&c)
+	f.checkName(name)
+	f.checkSpec(&c, nil)
+	if err := f.err(); err != nil {
+		return CronJob{}, err
+	}
+	c.recordSchedule()
+	return c, nil
+}
+
+// Update returns the CronJob with a new spec, validated, defaulted and loaded as by New. Every
+// field may change. No tick from before a change of schedule or zone will run: the new schedule
+// starts at the next Reconcile.
+func (c CronJob) Update(spec Spec) (CronJob, error) {
+	c = c.Load()
+	c.recordSchedule()
+	old := c.Spec.Settings
+	c.Spec = withDefaults(spec)
+	c = c.Load()
+	var f faults
+	f.checkSpec(&c, &old)
+	if err := f.err(); err != nil {
+		return CronJob{}, err
+	}
+	return c, nil
+}
+
+// Load returns the CronJob with its schedule parsed and its time zone loaded, so that Reconcile has
+// neither to do. It costs next to nothing if they are loaded already and have not changed.
+//
+// Load cannot fail. With a schedule or zone that is no good the CronJob still tends its runs, and
+// its plans say why it starts none.
+func (c CronJob) Load() CronJob {
+	if !c.loaded.serves(&c) {
+		c.loaded = newTimetable(&c)
+	}
+	return c
+}
+
+// Schedule returns the CronJob's schedule, loading it if need be.
+func (c CronJob) Schedule() (Schedule, error) {
+	t := c.Load().loaded
+	return t.schedule, t.err
+}
+
+// recordSchedule starts a ledger if there is none, so that an edit is noticed even if it comes
+// before the first Reconcile.
+func (c *CronJob) recordSchedule() {
+	if c.Status.Ledger.bookOf(c) != nil {
+		return
+	}
+	b := &book{name: c.Name, uid: c.UID, marks: noMarks}
+	if b.schedule = c.loaded.scheduleHash; c.loaded.namesZone() {
+		b.zone = c.loaded.zoneHash
+	}
+	c.Status.Ledger = Ledger{b}
+}
+
+func withDefaults(spec Spec) Spec {
+	var s Spec
+	spec.DeepCopyInto(&s)
+	s.ConcurrencyPolicy = cmp.Or(s.ConcurrencyPolicy, Allow)
+	s.Suspend = cmp.Or(s.Suspend, jobctl.Ptr(false))
+	s.SuccessfulJobsHistoryLimit = cmp.Or(s.SuccessfulJobsHistoryLimit, jobctl.Ptr[int32](3))
+	s.FailedJobsHistoryLimit = cmp.Or(s.FailedJobsHistoryLimit, jobctl.Ptr[int32](1))
+	return s
+}
+
+// ScheduledAnnotation is the annotation in which a Job holds its tick.
+const ScheduledAnnotation = "batch.kubernetes.io/cronjob-scheduled-timestamp"
+
+// Stamp returns the template of the Job for one run: a copy of the CronJob's, with the tick in the
+// ScheduledAnnotation. Pass run.Name and its Spec to [jobctl.New]. A CronJob without a template
+// gives the annotation alone.
+func (c CronJob) Stamp(run Creation) JobTemplate {
+	var job JobTemplate
+	if c.Spec.JobTemplate != nil {
+		c.Spec.JobTemplate.DeepCopyInto(&job)
+	}
+	tick := run.Tick.UTC()
+	if c.Spec.TimeZone != nil {
+		tick = tick.In(cmp.Or(c.Load().loaded.zone, time.UTC))
+	}
+	if job.Metadata.Annotations == nil {
+		job.Metadata.Annotations = map[string]string{}
+	}
+	job.Metadata.Annotations[ScheduledAnnotation] = tick.Format(time.RFC3339)
+	return job
+}
+
+// ErrNotLoaded is Reconcile's answer to a CronJob that names a time zone which it has not loaded.
+var ErrNotLoaded = errors.New("cronctl: the CronJob's time zone is not loaded: call Load after setting or changing it")

@@ -1,0 +1,134 @@
+package cronctl
+
+import (
+	"bytes"
+	"encoding/base64"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"math"
+)
+
+// A ledger's text is its version, a dot, and in base64 its owner, marks and entries as varints,
+// followed by their CRC-32.
+const ledgerVersion = "1"
+
+var errDamagedLedger = errors.New("cronctl: the ledger is damaged: it was edited or cut short")
+
+// MarshalText packs the ledger. An empty one gives empty text.
+func (l Ledger) MarshalText() ([]byte, error) {
+	if l.book == nil {
+		return []byte{}, nil
+	}
+	c := codec{data: make([]byte, 0, 192)}
+	c.book(l.book)
+	data := binary.BigEndian.AppendUint32(c.data, crc32.ChecksumIEEE(c.data))
+	return base64.RawURLEncoding.AppendEncode([]byte(ledgerVersion+"."), data), nil
+}
+
+// UnmarshalText reads what MarshalText wrote. It refuses damaged text and unknown versions.
+func (l *Ledger) UnmarshalText(text []byte) error {
+	if len(text) == 0 {
+		*l = Ledger{}
+		return nil
+	}
+	version, packed, ok := bytes.Cut(text, []byte("."))
+	if ok && string(version) != ledgerVersion {
+		return fmt.Errorf("cronctl: the ledger has format version %.10q, and this release reads only %s", version, ledgerVersion)
+	}
+	data, err := base64.RawURLEncoding.AppendDecode(nil, packed)
+	end := len(data) - crc32.Size
+	if err != nil || end < 0 || binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
+		return errDamagedLedger
+	}
+	c, b := codec{data: data[:end], reading: true}, new(book)
+	if c.book(b); c.failed || len(c.data) > 0 {
+		return errDamagedLedger
+	}
+	l.book = b
+	return nil
+}
+
+// String returns the ledger's text.
+func (l Ledger) String() string {
+	text, _ := l.MarshalText()
+	return string(text)
+}
+
+// codec either writes values to data or reads them from it, so that the layout is stated once.
+// Writing changes no value.
+type codec struct {
+	data            []byte
+	reading, failed bool
+}
+
+func (c *codec) book(b *book) {
+	c.text(&b.name)
+	c.text(&b.uid)
+	c.number(&b.schedule, 0, math.MaxInt64)
+	c.number(&b.zone, 0, math.MaxInt64)
+	for _, t := range [...]*int64{&b.cursor, &b.noticed, &b.next, &b.lastFailure, &b.backfillCursor, &b.backfillEnd} {
+		c.number(t, dawn, dusk)
+	}
+	for _, n := range [...]*int64{&b.failures, &b.resume, &b.trigger, &b.backfill} {
+		c.number(n, 0, math.MaxInt64)
+	}
+	for _, v := range [...]*code{&b.suspended, &b.paused, &b.stalled, &b.manual} {
+		c.code(v, none, codeCount-1)
+	}
+	c.number(&b.serial, 0, maxSerial)
+	for i := range c.length(len(b.entries)) {
+		if !c.reading {
+			c.entry(&b.entries[i])
+		} else if e := (entry{}); !c.failed {
+			c.entry(&e)
+			e.name = runName(b.name, &e)
+			b.entries = append(b.entries, e)
+		}
+	}
+}
+
+func (c *codec) entry(e *entry) {
+	c.code(&e.cause, scheduled, backfill)
+	c.code(&e.state, planned, deleting)
+	c.number(&e.tick, dawn, dusk)
+	c.number(&e.since, dawn, dusk)
+	if e.cause != scheduled {
+		c.number(&e.request, 0, math.MaxInt64)
+		c.number(&e.serial, 0, maxSerial)
+	}
+}
+
+func (c *codec) number(n *int64, least, most int64) {
+	if !c.reading {
+		c.data = binary.AppendUvarint(c.data, uint64(*n-least))
+		return
+	}
+	v, size := binary.Uvarint(c.data)
+	if size <= 0 || v > uint64(most-least) {
+		c.failed = true
+		return
+	}
+	*n, c.data = least+int64(v), c.data[size:]
+}
+
+func (c *codec) code(v *code, least, most code) { c.number((*int64)(v), int64(least), int64(most)) }
+
+// length handles the length of a list whose items take a byte or more each.
+func (c *codec) length(n int) int {
+	length := int64(n)
+	if c.number(&length, 0, math.MaxInt32); c.reading && length > int64(len(c.data)) {
+		c.failed = true
+		return 0
+	}
+	return int(length)
+}
+
+func (c *codec) text(s *string) {
+	if n := c.length(len(*s)); c.reading {
+		*s, c.data = string(c.data[:n]), c.data[n:]
+	} else {
+		c.data = append(c.data, *s...)
+	}
+}

@@ -1,0 +1,216 @@
+package cronctl
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+)
+
+// sighting is a run in the snapshot.
+type sighting struct {
+	*Run
+	phase phase
+	// own says that the ledger had an entry for the run, and stopping that it is to be deleted.
+	own, stopping bool
+}
+
+type phase uint8
+
+const (
+	running phase = iota
+	succeeded
+	failed
+	disowned
+)
+
+// sightings are in order of name, so that the snapshot's own order decides nothing.
+type sightings []sighting
+
+func sight(runs sightings, s *Snapshot) (sightings, error) {
+	runs = slices.Grow(runs, len(s.Running)+len(s.Succeeded)+len(s.Failed))
+	// History comes first because it is older, and so tends to sort first.
+	for _, list := range [...]struct {
+		runs  []Run
+		phase phase
+	}{{s.Failed, failed}, {s.Succeeded, succeeded}, {s.Running, running}} {
+		for i := range list.runs {
+			r := sighting{Run: &list.runs[i], phase: list.phase}
+			if r.Disowned {
+				r.phase = disowned
+			}
+			runs = append(runs, r)
+		}
+	}
+	slices.SortFunc(runs, func(a, b sighting) int { return strings.Compare(a.Name, b.Name) })
+	if len(runs) > 0 && runs[0].Name == "" {
+		return nil, errors.New("cronctl: the snapshot has a run without a name")
+	}
+	for i := 1; i < len(runs); i++ {
+		if runs[i].Name == runs[i-1].Name {
+			return nil, fmt.Errorf("cronctl: the snapshot lists the run %q twice", runs[i].Name)
+		}
+	}
+	return runs, nil
+}
+
+func (runs sightings) find(name string) *sighting {
+	i, ok := slices.BinarySearchFunc(runs, name, func(r sighting, name string) int { return strings.Compare(r.Name, name) })
+	if !ok {
+		return nil
+	}
+	return &runs[i]
+}
+
+// outcome is a run of the CronJob's own that has been seen to end.
+type outcome struct {
+	entry
+	phase    phase
+	finished time.Time
+}
+
+// settle brings the ledger up to date with the runs that the snapshot shows. A run is counted as
+// its entry is removed, and no entry comes back, so none is counted twice.
+func (p *planner) settle(runs sightings) {
+	var room [2]outcome
+	outcomes := room[:0]
+	for i := range p.entries {
+		r := runs.find(p.entries[i].name)
+		if r == nil {
+			continue
+		}
+		r.own, r.stopping = true, p.entries[i].stopping()
+		switch state := p.entries[i].state; {
+		case r.phase != running:
+			outcomes = append(outcomes, outcome{p.entries[i], r.phase, r.Finished})
+			p.edit(i).state = none
+		case state == dropped:
+			p.edit(i).state = replaced
+		case state != seen && state != replaced:
+			e := p.edit(i)
+			e.state, e.since = seen, p.now
+		}
+	}
+	if len(outcomes) > 0 {
+		p.compact()
+		slices.SortStableFunc(outcomes, func(a, b outcome) int { return a.finished.Compare(b.finished) })
+		for i := range outcomes {
+			p.count(&outcomes[i])
+		}
+	}
+	for _, r := range runs {
+		// A run that was stopped has not failed, whatever it exits with.
+		if r.phase == succeeded {
+			p.noteSuccess(seconds(r.Finished))
+		} else if r.phase == failed && !r.stopping && !r.Deleting {
+			p.lastFailure = max(p.lastFailure, seconds(r.Finished))
+		}
+	}
+}
+
+func (p *planner) noteSuccess(at int64) {
+	if last := &p.plan.Status.LastSuccessfulTime; at > seconds(*last) {
+		*last = instant(at)
+	}
+}
+
+func (p *planner) count(o *outcome) {
+	finished := p.now
+	if !o.finished.IsZero() {
+		finished = seconds(o.finished)
+	}
+	switch {
+	case o.phase == disowned && (o.state == seen || o.state == replaced):
+		p.reportRun(Ended, ReasonMissing, &o.entry)
+	case o.phase == disowned:
+		p.reportRun(Withdrawn, ReasonNameTaken, &o.entry)
+	case o.phase == succeeded:
+		p.reportRun(Ended, ReasonSucceeded, &o.entry)
+		p.noteSuccess(finished)
+		p.failures = 0
+	case o.stopping():
+		p.reportRun(Ended, ReasonReplaced, &o.entry)
+	default:
+		p.reportRun(Ended, ReasonFailed, &o.entry)
+		p.lastFailure = max(p.lastFailure, finished)
+		p.failures++
+		if limit := int64(p.spec.Extensions.PauseAfterFailures); limit > 0 && p.failures >= limit && p.paused == none {
+			p.pause(tooManyFailures, p.failures, "failed runs in a row")
+		}
+	}
+}
+
+// overtake gives up creating the runs that should no longer start. Each may exist all the same, so
+// it keeps its entry, and its room, until the snapshot has had time to show it.
+func (p *planner) overtake() {
+	for i := range p.entries {
+		e := &p.entries[i]
+		if e.state != planned || e.cause != scheduled && !p.deleting {
+			continue
+		}
+		why := p.hold()
+		if why == none && p.tooLate(e.since) {
+			why = late
+		}
+		if why != none {
+			e = p.edit(i)
+			e.state, e.since = why, p.now
+		}
+	}
+}
+
+// load counts the runs that take up room.
+type load struct {
+	running  int // seen, and unfinished
+	planned  int // to be created, or created and not yet seen
+	doubtful int // not seen, and either gone or hidden by the lag
+}
+
+// forget removes the entries of runs that the snapshot would show by now if they existed, and
+// counts the load that remains.
+func (p *planner) forget(runs sightings) {
+	p.load = load{}
+	for _, r := range runs {
+		if r.phase == running {
+			p.load.running++
+		}
+	}
+	gone := false
+	for i := range p.entries {
+		switch e := &p.entries[i]; {
+		case e.state == planned:
+			p.load.planned++
+		case runs.find(e.name) != nil:
+		case p.lag > 0 && p.now < p.shownBy(e):
+			p.load.doubtful++
+		default:
+			event := Withdrawn
+			if e.state == seen || e.state == replaced {
+				event = Ended
+			}
+			p.reportRun(event, reasons[e.state], e)
+			p.edit(i).state, gone = none, true
+		}
+	}
+	if gone {
+		p.compact()
+	}
+}
+
+// shownBy returns the time from which every snapshot shows the run, if it exists. It was created,
+// if at all, before its entry last changed, which was less than a second after since.
+func (p *planner) shownBy(e *entry) int64 { return e.since + 1 + p.lag }
+
+func (p *planner) compact() {
+	p.entries = slices.DeleteFunc(p.entries, func(e entry) bool { return e.state == none })
+}
+
+// byAge orders a history from the run to be trimmed first. One that never started goes last.
+func byAge(a, b *Run) int {
+	if a.Started.IsZero() != b.Started.IsZero() {
+		return b.Started.Compare(a.Started)
+	}
+	return cmp.Or(a.Started.Compare(b.Started), strings.Compare(a.Name, b.Name))
+}

@@ -1,0 +1,218 @@
+package cronctl
+
+import (
+	"maps"
+	"time"
+
+	"github.com/jobplan/jobplan/jobctl"
+)
+
+// Spec says what a CronJob is to do. It has the JSON names of batch/v1, so the spec of a manifest
+// unmarshals into it.
+type Spec struct {
+	Settings `json:",inline"`
+
+	// JobTemplate is what [CronJob.Stamp] makes Jobs from. No decision reads it, and a caller whose
+	// runs are not Jobs leaves it nil.
+	// +optional
+	JobTemplate *JobTemplate `json:"jobTemplate,omitempty"`
+}
+
+// JobTemplate describes the Job of each run.
+type JobTemplate struct {
+	// +optional
+	Metadata TemplateMetadata `json:"metadata,omitzero"`
+	Spec     jobctl.Spec      `json:"spec"`
+}
+
+// TemplateMetadata holds the labels and annotations that every Job of the CronJob gets.
+type TemplateMetadata struct {
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// Settings is all of a CronJob's spec but its template. A custom resource can inline it beside a
+// template of its own.
+type Settings struct {
+	// Schedule is a cron expression of five fields, or a macro such as @daily or "@every 90s".
+	Schedule string `json:"schedule"`
+
+	// TimeZone is the IANA name of the zone in which the schedule is read. The default is UTC,
+	// unless the controller gives another.
+	// +optional
+	TimeZone *string `json:"timeZone,omitempty"`
+
+	// StartingDeadlineSeconds is how late a run may start: a tick of this age is dropped, and does
+	// not count as a missed start. With 0 no tick runs. The default is no deadline.
+	// +optional
+	StartingDeadlineSeconds *int64 `json:"startingDeadlineSeconds,omitempty"`
+
+	// ConcurrencyPolicy says what a tick does while a run is unfinished. The default is Allow.
+	// +optional
+	ConcurrencyPolicy ConcurrencyPolicy `json:"concurrencyPolicy,omitempty"`
+
+	// Suspend holds back ticks and backfills. It leaves running Jobs alone. Ticks that come
+	// meanwhile are missed starts.
+	// +optional
+	Suspend *bool `json:"suspend,omitempty"`
+
+	// SuccessfulJobsHistoryLimit is how many runs that succeeded are kept. New sets it to 3 if it is
+	// unset; a stored CronJob without it keeps all.
+	// +optional
+	// +kubebuilder:default=3
+	SuccessfulJobsHistoryLimit *int32 `json:"successfulJobsHistoryLimit,omitempty"`
+
+	// FailedJobsHistoryLimit is how many runs that failed are kept. New sets it to 1 if it is unset;
+	// a stored CronJob without it keeps all.
+	// +optional
+	// +kubebuilder:default=1
+	FailedJobsHistoryLimit *int32 `json:"failedJobsHistoryLimit,omitempty"`
+
+	// Extensions are the settings that batch/v1 lacks.
+	// +optional
+	Extensions Extensions `json:"extensions,omitzero"`
+}
+
+// ConcurrencyPolicy says what a tick does while a run is unfinished.
+// +kubebuilder:validation:Enum=Allow;Forbid;Replace
+type ConcurrencyPolicy string
+
+// The concurrency policies.
+const (
+	Allow   ConcurrencyPolicy = "Allow"   // runs overlap
+	Forbid  ConcurrencyPolicy = "Forbid"  // the tick is skipped
+	Replace ConcurrencyPolicy = "Replace" // the unfinished run is deleted
+)
+
+// Extensions are the settings that batch/v1 lacks. Each is off by default.
+type Extensions struct {
+	// JitterSeconds delays each tick's run by less than this, and never as far as the next tick. The
+	// delay follows from the CronJob's name and UID and the tick. The starting deadline counts from
+	// its end.
+	// +optional
+	JitterSeconds int64 `json:"jitterSeconds,omitempty"`
+
+	// CatchUp is how many ticks may be waiting to run, be they missed or queued. They run in order,
+	// and beyond this number the oldest are dropped. The default is 1: the latest only.
+	// +optional
+	CatchUp int32 `json:"catchUp,omitempty"`
+
+	// MaxConcurrent limits the unfinished runs under Allow. A tick that finds so many is treated as
+	// under Forbid.
+	// +optional
+	MaxConcurrent int32 `json:"maxConcurrent,omitempty"`
+
+	// Queue makes a tick that Forbid or maxConcurrent would skip wait its turn. Forbid with queue
+	// is what Kubernetes calls Forbid.
+	// +optional
+	Queue bool `json:"queue,omitempty"`
+
+	// MissedStartLimit is how many ticks, found due at once, are too many. The default is 100. With
+	// catchUp there is no limit unless this or onMissedStartLimit is set.
+	// +optional
+	MissedStartLimit int32 `json:"missedStartLimit,omitempty"`
+
+	// OnMissedStartLimit says what to do about too many missed starts. The default is Skip.
+	// +optional
+	OnMissedStartLimit MissedStartAction `json:"onMissedStartLimit,omitempty"`
+
+	// PauseAfterFailures pauses the CronJob when this many of its runs in a row have failed.
+	// +optional
+	PauseAfterFailures int32 `json:"pauseAfterFailures,omitempty"`
+
+	// Resume is a request number: raise it to end a pause. Suspending and resuming the CronJob, or
+	// removing the setting that paused it, does the same. The ticks of a pause are skipped.
+	// +optional
+	Resume int64 `json:"resume,omitempty"`
+
+	// Trigger is a request number: raise it to ask for one run now, even of a suspended or paused
+	// CronJob. The run waits its turn under Forbid and maxConcurrent, and replaces under Replace.
+	// +optional
+	Trigger int64 `json:"trigger,omitempty"`
+
+	// Backfill asks for a run for each tick of a time in the past. Removing it cancels what is left.
+	// +optional
+	Backfill *Backfill `json:"backfill,omitempty"`
+}
+
+// MissedStartAction says what to do about too many missed starts.
+// +kubebuilder:validation:Enum=Skip;RunLatest;Pause
+type MissedStartAction string
+
+// The actions at the missed-start limit.
+const (
+	Skip      MissedStartAction = "Skip"      // run none of them, and go on at the next tick
+	RunLatest MissedStartAction = "RunLatest" // warn, and run the latest, as Kubernetes does
+	Pause     MissedStartAction = "Pause"     // run none of them, and stop until resumed
+)
+
+// Backfill asks for the ticks from From to To, both included, to be run in order, whether or not
+// they have run before. Its runs replace none and are never skipped: each waits for room.
+type Backfill struct {
+	// Request numbers the backfill. It is taken up once, when the number is higher than any before,
+	// and in place of any that is under way.
+	Request int64 `json:"request"`
+
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Format=date-time
+	From time.Time `json:"from"`
+
+	// To is cut back to the time at which the request is taken up.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Format=date-time
+	To time.Time `json:"to"`
+}
+
+// DeepCopyInto makes out a copy that shares nothing mutable.
+func (s *Spec) DeepCopyInto(out *Spec) {
+	s.Settings.DeepCopyInto(&out.Settings)
+	if out.JobTemplate = clone(s.JobTemplate); s.JobTemplate != nil {
+		s.JobTemplate.DeepCopyInto(out.JobTemplate)
+	}
+}
+
+// DeepCopyInto makes out a copy that shares nothing mutable.
+func (t *JobTemplate) DeepCopyInto(out *JobTemplate) {
+	out.Metadata = TemplateMetadata{maps.Clone(t.Metadata.Labels), maps.Clone(t.Metadata.Annotations)}
+	t.Spec.DeepCopyInto(&out.Spec)
+}
+
+// DeepCopyInto makes out a copy that shares nothing mutable.
+func (s *Settings) DeepCopyInto(out *Settings) {
+	*out = *s
+	out.TimeZone = clone(s.TimeZone)
+	out.StartingDeadlineSeconds = clone(s.StartingDeadlineSeconds)
+	out.Suspend = clone(s.Suspend)
+	out.SuccessfulJobsHistoryLimit = clone(s.SuccessfulJobsHistoryLimit)
+	out.FailedJobsHistoryLimit = clone(s.FailedJobsHistoryLimit)
+	out.Extensions.Backfill = clone(s.Extensions.Backfill)
+}
+
+const defaultMissedStartLimit = 100
+
+// missedStartLimit returns 0 if there is none.
+func (e *Extensions) missedStartLimit() int64 {
+	if e.MissedStartLimit == 0 && (e.CatchUp <= 1 || e.OnMissedStartLimit != "") {
+		return defaultMissedStartLimit
+	}
+	return int64(e.MissedStartLimit)
+}
+
+// capacity returns how many runs may be unfinished when another starts beside them, or 0 for any number.
+func (s *Settings) capacity() int {
+	if s.ConcurrencyPolicy == Forbid || s.ConcurrencyPolicy == Replace {
+		return 1
+	}
+	return int(s.Extensions.MaxConcurrent)
+}
+
+func clone[T any](p *T) *T {
+	if p == nil {
+		return nil
+	}
+	return jobctl.Ptr(*p)
+}

@@ -1,0 +1,94 @@
+package cronctl
+
+import (
+	"io/fs"
+	"strings"
+	"time"
+)
+
+// timetable is a CronJob's schedule and zone in their loaded form, with what they were made from.
+// It is immutable.
+type timetable struct {
+	name, uid   string
+	expr        string
+	timeZone    *string
+	defaultZone *time.Location
+	created     int64
+
+	zone                   *time.Location // timeZone, or nil if that is unset or cannot be loaded
+	schedule               Schedule
+	err                    error
+	scheduleHash, zoneHash int64
+	identity               uint64 // seeds the jitter
+}
+
+func (t *timetable) serves(c *CronJob) bool {
+	return t.hasZoneOf(c) && t.expr == c.Spec.Schedule && t.defaultZone == c.DefaultZone &&
+		t.created == seconds(c.Created) && t.name == c.Name && t.uid == c.UID
+}
+
+func (t *timetable) hasZoneOf(c *CronJob) bool {
+	return t != nil && equalPointees(t.timeZone, c.Spec.TimeZone)
+}
+
+func (t *timetable) namesZone() bool { return t.timeZone != nil || hasZonePrefix(t.expr) }
+
+// timetableOf returns c's timetable, or makes it if that takes no I/O.
+func timetableOf(c *CronJob) (*timetable, error) {
+	if c.loaded.serves(c) {
+		return c.loaded, nil
+	}
+	name := c.Spec.TimeZone
+	if hasZonePrefix(c.Spec.Schedule) || name != nil && *name != "UTC" && !c.loaded.hasZoneOf(c) {
+		return nil, ErrNotLoaded
+	}
+	return newTimetable(c), nil
+}
+
+func newTimetable(c *CronJob) *timetable {
+	t := &timetable{
+		name: c.Name, uid: c.UID, identity: hashText(hashText(0, c.Name), c.UID),
+		expr: c.Spec.Schedule, timeZone: clone(c.Spec.TimeZone), defaultZone: c.DefaultZone, created: seconds(c.Created),
+	}
+	loc := t.defaultZone
+	if t.timeZone != nil {
+		if c.loaded.hasZoneOf(c) {
+			t.zone = c.loaded.zone
+		} else if name := *t.timeZone; fs.ValidPath(name) && !strings.EqualFold(name, "Local") {
+			t.zone, _ = loadZone(name)
+		}
+		if loc = t.zone; loc == nil {
+			t.err = zoneError{*t.timeZone}
+			return t
+		}
+	}
+	if t.schedule, t.err = ParseSchedule(t.expr, loc); t.err != nil {
+		return t
+	}
+	r := t.schedule.rule
+	r.phase = t.created
+	// Hashing the ticks, not the text, keeps a change of spelling from counting as an edit.
+	rule := r.pattern.Hash() + uint64(r.every)<<1
+	if r.fixedTime {
+		rule++
+	}
+	t.scheduleHash = int64(scramble(rule)>>1 | 1)
+	t.zoneHash = int64(hashText(0, r.zone.Location().String())>>1 | 1)
+	return t
+}
+
+// hashText and scramble are part of the stored format: jitter and the ledger depend on their values.
+func hashText(h uint64, text string) uint64 {
+	for i := range len(text) {
+		h = (h ^ uint64(text[i])) * 0x100000001b3
+	}
+	return scramble(h + uint64(len(text)))
+}
+
+func scramble(h uint64) uint64 {
+	h = (h ^ h>>30) * 0xbf58476d1ce4e5b9
+	h = (h ^ h>>27) * 0x94d049bb133111eb
+	return h ^ h>>31
+}
+
+func equalPointees[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
