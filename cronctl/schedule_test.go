@@ -1,0 +1,249 @@
+package cronctl_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"math"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/robfig/cron/v3"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jobplan/jobplan/cronctl"
+)
+
+// at reads an RFC 3339 time, or a time of day on 1 January 2030, a Tuesday.
+func at(text string) time.Time {
+	if len(text) == len("15:04") {
+		text += ":00"
+	}
+	if !strings.Contains(text, "T") {
+		text = "2030-01-01T" + text + "Z"
+	}
+	t, err := time.Parse(time.RFC3339, text)
+	if err != nil {
+		panic(err)
+	}
+	return t
+}
+
+func zone(t testing.TB, name string) *time.Location {
+	t.Helper()
+	loc, err := time.LoadLocation(name)
+	require.NoError(t, err)
+	return loc
+}
+
+func parse(t testing.TB, expr string, loc *time.Location) cronctl.Schedule {
+	s, err := cronctl.ParseSchedule(expr, loc)
+	if err != nil {
+		t.Fatalf("%q: %v", expr, err)
+	}
+	return s
+}
+
+func readCases[T any](t *testing.T, path string) (cases []T) {
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	for line := range bytes.Lines(data) {
+		var c T
+		require.NoError(t, json.Unmarshal(line, &c))
+		cases = append(cases, c)
+	}
+	require.NotEmpty(t, cases)
+	return cases
+}
+
+func TestScheduleCases(t *testing.T) {
+	type scheduleCase struct {
+		Schedule, Zone, Note string
+		After                time.Time
+		Next                 []time.Time
+	}
+	for _, c := range readCases[scheduleCase](t, "testdata/schedules.jsonl") {
+		s := parse(t, c.Schedule, zone(t, c.Zone))
+		var got []time.Time
+		for tick := range s.Ticks(c.After) {
+			if got = append(got, tick); len(got) == len(c.Next) {
+				break
+			}
+		}
+		require.Equal(t, c.Next, got, "%+v", c)
+		for i, tick := range c.Next {
+			assert.Equal(t, int64(i+1), s.Count(c.After, tick), "%+v", c)
+			assert.Equal(t, tick, s.Prev(tick.Add(time.Nanosecond)), "%+v", c)
+			if i > 0 {
+				assert.Equal(t, c.Next[i-1], s.Prev(tick), "%+v", c)
+			}
+		}
+	}
+}
+
+func TestScheduleForms(t *testing.T) {
+	for expr, want := range map[string]string{
+		"0 0 L * *":         "01-31 02-28 03-31 04-30",
+		"0 0 15,L 2 *":      "02-15 02-28 02-15 02-28",
+		"0 0 * * 5L":        "01-25 02-22 03-29 04-26",
+		"0 0 * * friL":      "01-25 02-22 03-29 04-26",
+		"0 0 * * 5#2":       "01-11 02-08 03-08 04-12",
+		"0 0 * * SUN#1,7l":  "01-06 01-27 02-03 02-24",
+		"0 0 * * 2#5":       "01-29 04-30 07-30 10-29",
+		"0 0 L * 1#1":       "01-07 01-31 02-04 02-28",
+		"0 0 * * 7":         "01-06 01-13 01-20 01-27",
+		"0 0 * * fri-7":     "01-04 01-05 01-06 01-11",
+		"0 0 * * 1-7/3":     "01-03 01-06 01-07 01-10",
+		"0 0 * * 1/3":       "01-03 01-07 01-10 01-14",
+		"\t0  0 2,,3 * * ":  "01-02 01-03 02-02 02-03",
+		"TZ=UTC @weekly":    "01-06 01-13 01-20 01-27",
+		"@every 48h0m0.9s":  "01-02 01-04 01-06 01-08",
+		"0 0 *-5 JAN-feb *": "01-02 01-03 01-04 01-05",
+	} {
+		s, now := parse(t, expr, nil), at("00:00")
+		var got []string
+		for range 4 {
+			now = s.Next(now)
+			got = append(got, now.Format("01-02"))
+		}
+		assert.Equal(t, want, strings.Join(got, " "), expr)
+		assert.Equal(t, expr, s.String())
+	}
+}
+
+func TestBadScheduleNamesTheFieldAndWhatItAllows(t *testing.T) {
+	for expr, want := range map[string]string{
+		"":                   "want 5 fields",
+		"* * * *":            "found 4",
+		"0 0 12 * * ?":       "no field for seconds",
+		"60 * * * *":         `bad minute field "60": it takes 0-59`,
+		"*/0 * * * *":        "bad minute field",
+		"30-10 * * * *":      "ascending ranges",
+		"H * * * *":          "bad minute field",
+		" TZ=x * * * *":      "bad minute field",
+		"* 24 * * *":         `bad hour field "24": it takes 0-23`,
+		"* L * * *":          "bad hour field",
+		"* * 0 * *":          `bad day of month field "0": it takes 1-31 or L`,
+		"* * 15W * *":        "bad day of month field",
+		"* * L-2 * *":        "bad day of month field",
+		"* * ,, * *":         "bad day of month field",
+		"* * * 13 *":         `bad month field "13": it takes 1-12 or JAN-DEC`,
+		"* * * * 8":          `bad weekday field "8": it takes 0-7 or SUN-SAT`,
+		"* * * * monday":     "bad weekday field",
+		"* * * * L":          "bad weekday field",
+		"* * * * *L":         "bad weekday field",
+		"* * * * 1-5L":       "bad weekday field",
+		"* * * * 5#0":        "bad weekday field",
+		"* * * * 5#6":        "bad weekday field",
+		"* * * * 8-7":        "bad weekday field",
+		"* * * * 7-1":        "bad weekday field",
+		"* * * * 1-7/0":      "bad weekday field",
+		"@reboot":            "unknown macro",
+		"@DAILY":             "unknown macro",
+		"@daily ":            `unknown macro "@daily "`,
+		"@every 1d":          "@every takes a duration",
+		"TZ=Nowhere @hourly": `unknown time zone "Nowhere"`,
+	} {
+		_, err := cronctl.ParseSchedule(expr, nil)
+		assert.ErrorContains(t, err, want, expr)
+	}
+}
+
+func TestScheduleErrorsStayShortAndPlain(t *testing.T) {
+	_, err := cronctl.ParseSchedule("\x1b[2J"+strings.Repeat("1,", 100_000)+" * * * *", nil)
+	require.Error(t, err)
+	assert.Less(t, len(err.Error()), 300)
+	assert.NotContains(t, err.Error(), "\x1b")
+}
+
+func TestDateThatNeverComes(t *testing.T) {
+	for _, s := range []cronctl.Schedule{{}, parse(t, "0 0 30 2 *", nil), parse(t, "* * 31 4,6 *", nil)} {
+		assert.True(t, s.Never())
+		assert.Zero(t, s.Next(at("00:00")))
+		assert.Zero(t, s.Prev(at("00:00")))
+		assert.Zero(t, s.Count(time.Time{}, at("00:00")))
+		assert.Equal(t, time.UTC, s.Location())
+		assert.Empty(t, s.Warnings())
+		for range s.Ticks(at("00:00")) {
+			t.Fatal("a tick")
+		}
+	}
+	assert.Empty(t, cronctl.Schedule{}.String())
+	assert.False(t, parse(t, "0 0 29 2 *", nil).Never())
+}
+
+func TestScheduleThatAlwaysFallsInAGap(t *testing.T) {
+	s := parse(t, "* 2 * 3 0#2", zone(t, "America/New_York"))
+	assert.Zero(t, s.Next(at("00:00")))
+	assert.Equal(t, at("2006-03-12T07:59:00Z"), s.Prev(at("00:00")))
+}
+
+func TestScheduleAtTheEndsOfTime(t *testing.T) {
+	last := at("9999-12-31T23:59:00Z")
+	for _, s := range []cronctl.Schedule{parse(t, "* * * * *", nil), parse(t, "@every 1m", nil)} {
+		assert.Zero(t, s.Next(last))
+		assert.Equal(t, last, s.Prev(time.Unix(math.MaxInt64/2, 0).UTC()))
+		assert.Equal(t, at("0001-01-01T00:01:00Z"), s.Next(time.Unix(math.MinInt64/2, 0).UTC()))
+		assert.Zero(t, s.Prev(at("0001-01-01T00:01:00Z")))
+		assert.Equal(t, int64(3652059*1440-1), s.Count(time.Time{}, last))
+		assert.Zero(t, s.Count(last, time.Time{}))
+	}
+	assert.Zero(t, parse(t, "0 0 * 2 1#5", zone(t, "Asia/Tokyo")).Prev(at("0002-01-01T00:00:00Z")))
+}
+
+func TestOffsetWithSeconds(t *testing.T) {
+	s := parse(t, "0 12 * * *", zone(t, "Africa/Monrovia"))
+	assert.Equal(t, at("1971-06-01T12:44:30Z"), s.Next(at("1971-06-01T00:00:00Z")))
+}
+
+func TestZonePrefixOverridesTheLocation(t *testing.T) {
+	s := parse(t, "CRON_TZ=Asia/Tokyo 0 9 * * *", zone(t, "Europe/Berlin"))
+	assert.Equal(t, "Asia/Tokyo", s.Location().String())
+	assert.Equal(t, at("2030-01-02T00:00:00Z"), s.Next(at("00:00")))
+}
+
+func TestScheduleDropsIntoRobfig(t *testing.T) {
+	berlin := zone(t, "Europe/Berlin")
+	runner := cron.New()
+	id := runner.Schedule(parse(t, "30 2 * * *", berlin), cron.FuncJob(func() {}))
+	next := runner.Entry(id).Schedule.Next(time.Date(2030, 3, 31, 0, 0, 0, 0, berlin))
+	assert.Equal(t, "2030-03-31T03:00:00+02:00", next.Format(time.RFC3339))
+}
+
+func TestScheduleDoesNotAllocate(t *testing.T) {
+	for _, expr := range []string{"* * * * *", "0 9 * * 1-5", "0 0 29 2 *", "@every 90s"} {
+		s := parse(t, expr, zone(t, "America/New_York"))
+		for _, now := range []time.Time{at("00:00"), at("2200-01-01T00:00:00Z")} {
+			assert.Zero(t, testing.AllocsPerRun(10, func() { s.Count(s.Prev(now), s.Next(now)) }), expr)
+		}
+	}
+}
+
+func FuzzParseSchedule(f *testing.F) {
+	for _, expr := range []string{
+		"*/5 * * * *", "0 0 L * 5L,1#2", "0,30 1-5/2 ? JAN-mar fri-7", "@every 1h30m", "@daily", "TZ=", "TZ=0",
+		"CRON_TZ=America/New_York 30 2 * * *", ", * * * *", "0 0 30 2 *", "*/9223372036854775807 * * * *",
+	} {
+		f.Add(expr, int64(1893456000))
+	}
+	loc := zone(f, "Australia/Lord_Howe")
+	f.Fuzz(func(t *testing.T, expr string, unix int64) {
+		if strings.Contains(expr, "TZ=") && strings.ContainsAny(expr, `.\`) {
+			t.Skip("a zone name is looked up among files")
+		}
+		s, err := cronctl.ParseSchedule(expr, loc)
+		if err != nil {
+			require.NotEmpty(t, err.Error())
+			return
+		}
+		now := time.Unix(unix%(1<<35), 0)
+		if next := s.Next(now); !next.IsZero() {
+			require.True(t, next.After(now))
+			require.Equal(t, int64(1), s.Count(now, next))
+			require.False(t, s.Prev(next).After(now))
+			require.Equal(t, next, s.Prev(next.Add(time.Second)))
+		}
+	})
+}
