@@ -3,8 +3,6 @@ package jobctl
 import (
 	"maps"
 	"slices"
-
-	"github.com/jobplan/jobplan/selector"
 )
 
 // DeepCopyInto makes out a copy that shares nothing mutable. The code that
@@ -28,11 +26,7 @@ func (s *Settings) DeepCopyInto(out *Settings) {
 	unshare(&out.CompletionMode)
 	unshare(&out.PodReplacementPolicy)
 	unshare(&out.ManagedBy)
-	if s.Selector != nil {
-		copied := new(selector.Spec)
-		s.Selector.DeepCopyInto(copied)
-		out.Selector = copied
-	}
+	out.Selector = s.Selector.DeepCopy()
 	if s.PodFailurePolicy != nil {
 		out.PodFailurePolicy = s.PodFailurePolicy.clone()
 	}
@@ -52,6 +46,24 @@ func (s *Settings) DeepCopyInto(out *Settings) {
 func (s *Status) DeepCopyInto(out *Status) {
 	*out = *s
 	out.Conditions = slices.Clone(s.Conditions)
+}
+
+// DeepCopy returns a copy that shares nothing mutable, or nil for nil.
+func (s *Spec) DeepCopy() *Spec { return deepCopy(s, (*Spec).DeepCopyInto) }
+
+// DeepCopy returns a copy that shares nothing mutable, or nil for nil.
+func (s *Settings) DeepCopy() *Settings { return deepCopy(s, (*Settings).DeepCopyInto) }
+
+// DeepCopy returns a copy that shares nothing mutable, or nil for nil.
+func (s *Status) DeepCopy() *Status { return deepCopy(s, (*Status).DeepCopyInto) }
+
+func deepCopy[T any](in *T, copyInto func(in, out *T)) *T {
+	if in == nil {
+		return nil
+	}
+	out := new(T)
+	copyInto(in, out)
+	return out
 }
 
 func (p *PodFailurePolicy) clone() *PodFailurePolicy {

@@ -58,11 +58,12 @@ func (r *round) planCreations(names *namer) {
 	if len(r.due) == 0 {
 		return
 	}
-	slices.SortFunc(r.due, func(a, b slot) int { return cmp.Compare(a.number, b.number) })
-	r.plan.Create = make([]Creation, len(r.due))
-	for i, s := range r.due {
-		r.plan.Create[i] = Creation{names.name(s.number, s.attempt), s.number, s.attempt, s.failures, s.ignored}
+	slices.SortFunc(r.due, func(a, b Creation) int { return cmp.Compare(a.Slot, b.Slot) })
+	for i := range r.due {
+		c := &r.due[i]
+		c.Name = names.name(c.Slot, c.Attempt)
 	}
+	r.plan.Create = r.due
 }
 
 func (r *round) planReleases() {

@@ -43,8 +43,8 @@ type round struct {
 	draft
 	sightings
 	evidence
-	// due are the open slots whose Pods are to be created.
-	due []slot
+	// due are the Pods to be created, as yet without their names.
+	due []Creation
 
 	plan Plan
 }

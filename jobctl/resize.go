@@ -20,10 +20,10 @@ func (r *round) resize() {
 		r.setTimeoutAlarms(r.unsettledPods())
 	}
 	if going && r.unseen > 0 && !r.closed() {
-		r.due = make([]slot, 0, r.unseen)
+		r.due = make([]Creation, 0, r.unseen)
 		for at := range r.holders {
 			if r.awaited(at) {
-				r.due = append(r.due, r.book.slots[at])
+				r.due = append(r.due, r.book.slots[at].creation())
 			}
 		}
 	}
@@ -116,7 +116,7 @@ func (r *round) grow() (wait Reason) {
 	occupied := r.occupiedIndexes()
 	if held := r.lingering + len(r.stopping) + len(r.missing); r.rules.awaitEnd && held > 0 {
 		room -= held
-		r.due = slices.DeleteFunc(r.due, func(s slot) bool { return room < 0 || occupied.Contains(s.number) })
+		r.due = slices.DeleteFunc(r.due, func(c Creation) bool { return room < 0 || occupied.Contains(c.Slot) })
 		wait = ReasonPodsTerminating
 	}
 	if room <= 0 && len(r.due) == 0 {
@@ -213,7 +213,11 @@ func (r *round) openSlot(v vacancy, attempt int32, rest int) {
 	r.book.peak = max(r.book.peak, attempt)
 	r.book.open++
 	r.unseen++
-	r.due = append(r.due, *s)
+	r.due = append(r.due, s.creation())
+}
+
+func (s *slot) creation() Creation {
+	return Creation{Slot: s.number, Attempt: s.attempt, Failures: s.failures, Ignored: s.ignored}
 }
 
 // indexRetryAt returns when a slot's own retry delay ends, or zero.

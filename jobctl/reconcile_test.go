@@ -1,0 +1,218 @@
+package jobctl_test
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jobplan/jobplan/jobctl"
+)
+
+type pods = []jobctl.Pod
+
+func TestReconcileNamesWhatItCannotDecideOn(t *testing.T) {
+	type input struct {
+		jobctl.Job
+		jobctl.Snapshot
+	}
+	for _, c := range []struct {
+		cause string
+		spoil func(in *input, own jobctl.Pod)
+	}{
+		{"metadata.uid", func(in *input, _ jobctl.Pod) { in.UID = "" }},
+		{"spec.completionMode", func(in *input, _ jobctl.Pod) { *in.Spec.CompletionMode = "Sparse" }},
+		{"restartPolicy", func(in *input, _ jobctl.Pod) { in.Spec.Template.Spec.RestartPolicy = jobctl.RestartAlways }},
+		{"negative count", func(in *input, _ jobctl.Pod) { in.Status.Failed = -1 }},
+		{"LedgerBudget", func(in *input, _ jobctl.Pod) { in.LedgerBudget = -1 }},
+		{"Lag", func(in *input, _ jobctl.Pod) { in.Lag = -1 }},
+		{"Now is required", func(in *input, _ jobctl.Pod) { in.Now = time.Time{} }},
+		{"years 1 to 9999", func(in *input, _ jobctl.Pod) { in.Now = noon.AddDate(8000, 0, 0) }},
+		{"has no name", func(in *input, _ jobctl.Pod) { in.Succeeded = pods{{}} }},
+		{"which no plan gives", func(in *input, _ jobctl.Pod) { in.Failed = pods{{Name: "a", Attempt: -1}} }},
+		{"twice", func(in *input, own jobctl.Pod) { in.Running = pods{own, own} }},
+		{"twice", func(in *input, own jobctl.Pod) { in.Running, in.Failed = pods{own}, pods{own} }},
+		{"twice", func(in *input, _ jobctl.Pod) { in.Running, in.Succeeded = pods{{Name: "a"}}, pods{{Name: "a"}} }},
+		{"older than the Pods", func(in *input, _ jobctl.Pod) { in.Running = pods{{Name: "a", Attempt: 2}} }},
+		{"older than the Pods", func(in *input, _ jobctl.Pod) { in.Running = pods{{Name: "a", Slot: 1, Attempt: 1}} }},
+		{"lacks the Created or Started time", func(in *input, own jobctl.Pod) {
+			in.Spec.Extensions.RunTimeoutSeconds, in.Running = jobctl.Ptr[int64](5), pods{own}
+		}},
+	} {
+		in := input{jobOf(t, ""), jobctl.Snapshot{Now: at(1)}}
+		c.spoil(&in, start(t, &in.Job)[0])
+		_, err := jobctl.Reconcile(in.Job, in.Snapshot)
+		require.ErrorContains(t, err, c.cause)
+	}
+}
+
+func TestAStoredJobNeedsNoDefaults(t *testing.T) {
+	job := jobctl.Job{Name: "job", UID: "1", Spec: specOf(t, `"completionMode": "Indexed"`)}
+	plan := step(t, &job, jobctl.Snapshot{Succeeded: start(t, &job), Now: at(1)})
+	assert.True(t, plan.Status.Is(jobctl.Complete))
+}
+
+func TestAStatusFromKubernetesIsTakenUp(t *testing.T) {
+	job := jobOf(t, indexed5+`, "parallelism": 5`)
+	require.NoError(t, job.Status.CompletedIndexes.UnmarshalText([]byte("0,junk,3-9")))
+	plan := step(t, &job, jobctl.Snapshot{Running: pods{{Name: "job-1-x7b2k", Slot: 1}}, Now: noon})
+	require.Len(t, plan.Create, 1)
+	assert.EqualValues(t, 2, plan.Create[0].Slot)
+	assert.EqualValues(t, 3, plan.Status.Succeeded)
+	assert.Equal(t, jobctl.IndexesOf(0, 3, 4), reloaded(t, plan.Status).CompletedIndexes)
+}
+
+func TestSurplusPodsGoInRankOrder(t *testing.T) {
+	restarted := func(kind jobctl.ContainerKind, n int32) []jobctl.Container {
+		return []jobctl.Container{{Kind: kind, Restarts: n}, {Kind: jobctl.InitContainer, Restarts: 9}}
+	}
+	ranked := pods{
+		{Name: "no node", Phase: jobctl.PhaseUnscheduled},
+		{Name: "pending", Phase: jobctl.PhasePending},
+		{Name: "unknown", Phase: jobctl.PhaseUnknown},
+		{Name: "unready"},
+		{Name: "ready since nobody knows", Ready: true},
+		{Name: "lately ready", Ready: true, ReadyChanged: at(9)},
+		{Name: "restarted", Ready: true, ReadyChanged: at(1), Containers: restarted(jobctl.RegularContainer, 1)},
+		{Name: "sidecar restarted", Ready: true, ReadyChanged: at(1), Containers: restarted(jobctl.SidecarContainer, 5)},
+		{Name: "of no age", Ready: true, ReadyChanged: at(1)},
+		{Name: "newer", Ready: true, ReadyChanged: at(1), Created: at(1)},
+		{Name: "older", Ready: true, ReadyChanged: at(1), Created: at(0)},
+	}
+	var want []jobctl.Deletion
+	for i, pod := range ranked {
+		want = append(want, jobctl.Deletion{Name: pod.Name, Reason: jobctl.ReasonSurplus})
+		job := jobOf(t, `"completions": 99`)
+		*job.Spec.Parallelism = int32(len(ranked) - i - 1)
+		assert.Equal(t, want, step(t, &job, jobctl.Snapshot{Running: ranked, Now: at(10)}).Delete)
+	}
+}
+
+func TestTheRetryDelayRunsFromTheBestKnownFinishTime(t *testing.T) {
+	exits := func(main, sidecar time.Time) []jobctl.Container {
+		return []jobctl.Container{{Kind: jobctl.InitContainer}, {Finished: main}, {Kind: jobctl.SidecarContainer, Finished: sidecar}}
+	}
+	never := time.Time{}
+	for want, pod := range map[int]jobctl.Pod{
+		1: {Finished: at(1), Containers: exits(at(2), at(3))},
+		2: {Containers: exits(at(2), at(1)), ReadyChanged: at(4)},
+		3: {Containers: exits(never, at(3)), ReadyChanged: at(4)},
+		4: {Containers: exits(at(2), never), ReadyChanged: at(4), Deleted: at(5)},
+		5: {Ready: true, ReadyChanged: at(4), Deleted: at(5), Created: at(6)},
+		6: {Created: at(6)},
+		7: {},
+	} {
+		job := jobOf(t, "")
+		pod.Name = "a"
+		assert.Equal(t, at(want+10), step(t, &job, jobctl.Snapshot{Failed: pods{pod}, Now: at(7)}).Wake)
+	}
+}
+
+func TestFailureRules(t *testing.T) {
+	exit := func(name string, kind jobctl.ContainerKind, code int32) jobctl.Container {
+		return jobctl.Container{Name: name, Kind: kind, ExitCode: code}
+	}
+	pod := jobctl.Pod{
+		Name: "a",
+		Containers: []jobctl.Container{
+			exit("setup", jobctl.InitContainer, 3), exit("main", jobctl.RegularContainer, 0), exit("helper", jobctl.RegularContainer, 7),
+		},
+		Conditions: []jobctl.PodCondition{{Type: jobctl.PodLost}, {Type: "Ready", Status: jobctl.False}},
+	}
+	const setup, helper = "Container setup of Pod a exited with code 3", "Container helper of Pod a exited with code 7"
+	for rule, want := range map[string]string{
+		`"onExitCodes": {"operator": "In", "values": [3, 7]}`:                          helper,
+		`"onExitCodes": {"operator": "In", "values": [3]}`:                             setup,
+		`"onExitCodes": {"operator": "NotIn", "values": [7]}`:                          setup,
+		`"onExitCodes": {"operator": "NotIn", "values": [3, 7]}`:                       "",
+		`"onExitCodes": {"operator": "In", "values": [3, 7], "containerName": "main"}`: "",
+		`"onExitCodes": {"operator": "Near", "values": [1]}`:                           "",
+		`"onPodConditions": [{"type": "Ready"}, {"type": "Lost"}]`:                     "Pod a has the condition Lost",
+		`"onPodConditions": [{"type": "Ready", "status": "False"}]`:                    "Pod a has the condition Ready",
+		`"onPodConditions": [{"type": "DisruptionTarget", "status": "False"}]`:         "",
+	} {
+		// A later release of Kubernetes may store an action that is unknown here.
+		job := jobctl.Job{Name: "job", UID: "1", Spec: specOf(t, `"podFailurePolicy": {"rules": [
+			{"action": "Shrug", "onPodConditions": [{"type": "Lost"}]}, {"action": "FailJob", `+rule+`}]}`)}
+		verdict, _ := step(t, &job, jobctl.Snapshot{Failed: pods{pod}, Now: noon}).Status.Verdict()
+		if want != "" {
+			want += ", which matches FailJob rule 1"
+		}
+		assert.Equal(t, want, verdict.Message, rule)
+	}
+}
+
+func TestSuccessRules(t *testing.T) {
+	for rule, want := range map[string]bool{
+		`{"succeededIndexes": "1,2"}`:                      true,
+		`{"succeededIndexes": "0,1"}`:                      false,
+		`{"succeededIndexes": ""}`:                         false,
+		`{"succeededCount": 2}`:                            true,
+		`{"succeededCount": 3}`:                            false,
+		`{"succeededIndexes": "2-4", "succeededCount": 1}`: true,
+		`{"succeededIndexes": "2-4", "succeededCount": 2}`: false,
+	} {
+		job := jobOf(t, indexed5+`, "parallelism": 5, "successPolicy": {"rules": [{"succeededCount": 5}, `+rule+`]}`)
+		plan := step(t, &job, jobctl.Snapshot{Succeeded: start(t, &job)[1:3], Now: at(1)})
+		assert.Equal(t, want, plan.Status.Is(jobctl.SuccessCriteriaMet), rule)
+	}
+}
+
+func TestAJobsOwnRetryCurve(t *testing.T) {
+	delays := func(uid, curve string) (seconds []float64) {
+		job, err := jobctl.New("job", uid, specOf(t, `"backoffLimit": 9, "extensions": {"backoff": {`+curve+`}}`))
+		require.NoError(t, err)
+		now, pods := noon, start(t, &job)
+		for range 4 {
+			plan := step(t, &job, jobctl.Snapshot{Failed: pods, Now: now})
+			failed := now
+			if len(plan.Create) == 0 {
+				now = plan.Wake
+				plan = step(t, &job, jobctl.Snapshot{Now: now})
+			}
+			seconds, pods = append(seconds, now.Sub(failed).Seconds()), podsOf(plan)
+		}
+		return seconds
+	}
+	for curve, want := range map[string][]float64{
+		``: {10, 20, 40, 80},
+		`"baseSeconds": 2, "factorPercent": 150, "capSeconds": 5`: {2, 3, 4.5, 5},
+		`"factorPercent": 100`: {10, 10, 10, 10},
+		`"capSeconds": 3`:      {3, 3, 3, 3},
+		`"baseSeconds": 900`:   {900, 900, 900, 900},
+		`"baseSeconds": 0`:     {0, 0, 0, 0},
+		`"capSeconds": 0`:      {0, 0, 0, 0},
+	} {
+		assert.Equal(t, want, delays("1", curve), curve)
+	}
+
+	const jittered = `"factorPercent": 100, "jitterPercent": 50`
+	assert.Equal(t, delays("1", jittered), delays("1", jittered))
+	assert.NotEqual(t, delays("1", jittered), delays("2", jittered))
+	for _, delay := range delays("1", jittered) {
+		assert.InDelta(t, 7.5, delay, 2.5)
+	}
+}
+
+func TestCountsSaturate(t *testing.T) {
+	job := jobOf(t, `"backoffLimit": 2147483647`)
+	job.Status.Failed = math.MaxInt32
+	plan := step(t, &job, jobctl.Snapshot{Failed: start(t, &job), Now: at(1)})
+	assert.EqualValues(t, math.MaxInt32, plan.Status.Failed)
+}
+
+func TestAVirtualClockMayStartNearTheZeroTime(t *testing.T) {
+	epoch := time.Time{}.Add(time.Second)
+	job := jobOf(t, "")
+	plan := step(t, &job, jobctl.Snapshot{Now: epoch})
+	step(t, &job, jobctl.Snapshot{Failed: podsOf(plan), Now: epoch.Add(1)})
+	job.Status = reloaded(t, job.Status)
+	assert.Equal(t, epoch.Add(10*time.Second+1), step(t, &job, jobctl.Snapshot{Now: epoch.Add(2)}).Wake)
+}
+
+func TestAPlanPrintsNamesAsText(t *testing.T) {
+	assert.Equal(t, "nothing to do", jobctl.Plan{}.String())
+	assert.Equal(t, `release "a\ncreate b\x1b[2J"`, jobctl.Plan{Release: []string{"a\ncreate b\x1b[2J"}}.String())
+}
