@@ -1,0 +1,218 @@
+package sim
+
+import (
+	"container/heap"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jobplan/jobplan/jobctl"
+)
+
+// Cluster holds the Pods of any number of Jobs, which it tells apart by UID. Its
+// clock moves only in Advance and Wait. It is not safe for concurrent use.
+type Cluster struct {
+	// OnEvent, if set, is told of all that happens, in order. It must not call the
+	// methods that change the Cluster.
+	OnEvent func(Event)
+
+	now    time.Time
+	fates  Fates
+	jobs   map[string]*job
+	agenda agenda
+	// booked counts the appointments, so that those for one time keep their order.
+	booked  uint64
+	changed []*job
+	news    bool // a Pod has changed since the last Wait
+}
+
+// job is the Pods of one Job that have not both ended and been released.
+type job struct {
+	name, uid  string
+	onFailure  bool
+	containers []jobctl.Container // as a new Pod has them
+	pods       []*pod
+	byName     map[string]*pod
+	runs       int
+	changed    bool
+}
+
+// New returns a Cluster with no Pods, whose clock shows start.
+func New(start time.Time, fates Fates) *Cluster {
+	return &Cluster{now: start, fates: fates, jobs: map[string]*job{}}
+}
+
+// Observe lists the Job's Pods as they are now. Later changes leave the lists alone.
+func (c *Cluster) Observe(_ context.Context, of jobctl.Job) (jobctl.Snapshot, error) {
+	return c.snapshot(of.UID), nil
+}
+
+func (c *Cluster) snapshot(uid string) jobctl.Snapshot {
+	j := c.jobs[uid]
+	if j == nil {
+		return jobctl.Snapshot{Now: c.now}
+	}
+	var counts [listCount]int
+	for _, p := range j.pods {
+		counts[p.list]++
+	}
+	var lists [listCount][]jobctl.Pod
+	room := make([]jobctl.Pod, len(j.pods))
+	for i, n := range counts {
+		if n > 0 {
+			lists[i], room = room[:0:n], room[n:]
+		}
+	}
+	for _, p := range j.pods {
+		lists[p.list] = append(lists[p.list], p.Pod)
+	}
+	return jobctl.Snapshot{Running: lists[running], Succeeded: lists[succeeded], Failed: lists[failed], Now: c.now}
+}
+
+// Create makes the Pods whose names the Job does not have. A Creation needs only a
+// name, and in an Indexed Job a Slot, so it need not come from a plan.
+func (c *Cluster) Create(_ context.Context, of jobctl.Job, pods []jobctl.Creation) error {
+	j := c.jobs[of.UID]
+	if j == nil {
+		j = newJob(&of)
+		c.jobs[of.UID] = j
+	}
+	for _, creation := range pods {
+		if j.byName[creation.Name] == nil {
+			c.create(j, creation)
+		}
+	}
+	return nil
+}
+
+func newJob(of *jobctl.Job) *job {
+	template := &of.Spec.Template.Spec
+	j := &job{name: of.Name, uid: of.UID, onFailure: template.RestartPolicy == jobctl.RestartOnFailure, byName: map[string]*pod{}}
+	for _, t := range template.Containers {
+		j.containers = append(j.containers, jobctl.Container{Name: t.Name})
+	}
+	if len(j.containers) == 0 {
+		j.containers = []jobctl.Container{{Name: "main"}}
+	}
+	for _, t := range template.InitContainers {
+		kind := jobctl.InitContainer
+		if t.RestartPolicy == jobctl.RestartAlways {
+			kind = jobctl.SidecarContainer
+		}
+		j.containers = append(j.containers, jobctl.Container{Name: t.Name, Kind: kind})
+	}
+	return j
+}
+
+// Delete tells Pods to stop. One that ends stays listed until it is released.
+func (c *Cluster) Delete(_ context.Context, of jobctl.Job, pods []jobctl.Deletion) error {
+	for _, d := range pods {
+		if p := c.find(of.UID, d.Name); p != nil {
+			c.remove(p, d.Reason, d.Force)
+		}
+	}
+	return nil
+}
+
+// Release has Pods forgotten as soon as they have ended.
+func (c *Cluster) Release(_ context.Context, of jobctl.Job, names []string) error {
+	for _, name := range names {
+		if p := c.find(of.UID, name); p != nil {
+			p.Released = true
+			p.collect()
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) find(uid, name string) *pod {
+	if j := c.jobs[uid]; j != nil {
+		return j.byName[name]
+	}
+	return nil
+}
+
+// Forget drops all that is known of a Job. Its running Pods are deleted by force.
+func (c *Cluster) Forget(uid string) {
+	j := c.jobs[uid]
+	if j == nil {
+		return
+	}
+	for _, p := range slices.Clone(j.pods) {
+		c.remove(p, jobctl.ReasonJobDeleting, true)
+	}
+	j.changed = false
+	delete(c.jobs, uid)
+	if len(c.changed) > 2*len(c.jobs) { // keeps the list short for a caller that never asks for it
+		c.changed = slices.DeleteFunc(c.changed, func(j *job) bool { return !j.changed })
+	}
+}
+
+// Now returns the virtual time.
+func (c *Cluster) Now() time.Time { return c.now }
+
+// Next returns when a Pod will next change by itself, if any will.
+func (c *Cluster) Next() (at time.Time, ok bool) {
+	if len(c.agenda) == 0 {
+		return time.Time{}, false
+	}
+	return c.agenda[0].due, true
+}
+
+// Advance lets all happen that is due up to and at a time, and moves the clock
+// there. The clock never goes back.
+func (c *Cluster) Advance(to time.Time) {
+	for len(c.agenda) > 0 && !c.agenda[0].due.After(to) {
+		p := heap.Pop(&c.agenda).(*pod)
+		c.now = p.due
+		c.proceed(p)
+	}
+	if to.After(c.now) {
+		c.now = to
+	}
+}
+
+// Changed returns the UIDs of the Jobs whose Pods have changed since the last call,
+// in the order of their first change. A release is no change.
+func (c *Cluster) Changed() []string {
+	var uids []string
+	for _, j := range c.changed {
+		if j.changed {
+			uids, j.changed = append(uids, j.uid), false
+		}
+	}
+	clear(c.changed)
+	c.changed = c.changed[:0]
+	return uids
+}
+
+// ErrIdle is the error of a wait that would never end.
+var ErrIdle = errors.New("sim: no Pod will ever change, and there is no time to wake at")
+
+// Wait returns at once if a Pod has changed since the last Wait. Otherwise it
+// advances to the next change, or to until if that is sooner and not zero.
+func (c *Cluster) Wait(ctx context.Context, until time.Time) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if !c.news {
+		next, ok := c.Next()
+		switch {
+		case ok && (until.IsZero() || next.Before(until)):
+			until = next
+		case until.IsZero():
+			return ErrIdle
+		}
+		c.Advance(until)
+	}
+	c.news = false
+	return nil
+}
+
+// touch notes that a Pod of the Job has changed.
+func (c *Cluster) touch(j *job) {
+	if c.news = true; !j.changed {
+		c.changed, j.changed = append(c.changed, j), true
+	}
+}
