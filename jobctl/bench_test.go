@@ -150,7 +150,6 @@ func BenchmarkSpec(b *testing.B) {
 		},
 		"New":    func() error { _, err := jobctl.New("job", "uid-1", plain); return err },
 		"Update": func() error { _, err := full.Update(full.Spec); return err },
-		"Stamp":  func() error { full.Stamp(jobctl.Creation{Slot: 3}); return nil },
 	} {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
@@ -160,6 +159,14 @@ func BenchmarkSpec(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func BenchmarkStamp(b *testing.B) {
+	job := jobOf(b, everySetting)
+	b.ReportAllocs()
+	for b.Loop() {
+		job.Stamp(jobctl.Creation{Slot: 3})
 	}
 }
 

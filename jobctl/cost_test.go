@@ -3,6 +3,7 @@ package jobctl_test
 import (
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -122,7 +123,7 @@ func TestTheLedgerKeepsToItsBudget(t *testing.T) {
 				again := step(t, &job, snapshot)
 				require.False(t, again.Changed)
 				require.Equal(t, plan.Wake, again.Wake)
-				pods = append(staying, podsOf(plan)...)
+				pods = slices.Concat(staying, podsOf(plan))
 			}
 			assert.True(t, job.Status.Is(jobctl.Complete))
 		})

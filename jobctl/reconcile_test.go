@@ -189,9 +189,10 @@ func TestAJobsOwnRetryCurve(t *testing.T) {
 	}
 
 	const jittered = `"factorPercent": 100, "jitterPercent": 50`
-	assert.Equal(t, delays("1", jittered), delays("1", jittered))
-	assert.NotEqual(t, delays("1", jittered), delays("2", jittered))
-	for _, delay := range delays("1", jittered) {
+	first := delays("1", jittered)
+	assert.Equal(t, first, delays("1", jittered), "jitter repeats")
+	assert.NotEqual(t, first, delays("2", jittered), "another Job has other jitter")
+	for _, delay := range first {
 		assert.InDelta(t, 7.5, delay, 2.5)
 	}
 }

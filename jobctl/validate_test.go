@@ -37,10 +37,11 @@ func TestAdmissionAgreesWithAnAPIServer(t *testing.T) {
 				return
 			}
 			got := job.Spec
-			assert.Equal(t, c.Defaulted, jobctl.Settings{
+			defaulted := jobctl.Settings{
 				Parallelism: got.Parallelism, Completions: got.Completions, BackoffLimit: got.BackoffLimit,
 				CompletionMode: got.CompletionMode, PodReplacementPolicy: got.PodReplacementPolicy, Suspend: got.Suspend,
-			})
+			}
+			assert.Equal(t, c.Defaulted, defaulted)
 		})
 	}
 }
