@@ -83,7 +83,7 @@ func (p *planner) adopt(e entry, r *sighting) {
 		p.open(e)
 	} else {
 		p.reportRun(Planned, ReasonScheduled, &e)
-		p.reportRun(Ended, map[phase]Reason{succeeded: ReasonSucceeded, failed: ReasonFailed}[r.phase], &e)
+		p.conclude(&outcome{e, r.phase, r.Finished})
 	}
 	p.ran(e.tick)
 }
@@ -133,6 +133,10 @@ func (p *planner) admitBackfill(runs sightings) {
 // openRequested names the run by the next serial number that no run in sight has.
 func (p *planner) openRequested(runs sightings, cause code, tick, request int64) {
 	e := entry{cause: cause, tick: tick, request: request, state: planned, since: p.now}
+	if p.serial == 0 {
+		// An earlier CronJob of the same name may have left its runs behind.
+		p.serial = int64(p.table.identity % maxSerial)
+	}
 	for e.name == "" || runs.find(e.name) != nil {
 		p.serial = p.serial%maxSerial + 1
 		e.serial = p.serial

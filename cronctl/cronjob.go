@@ -34,6 +34,9 @@ func New(name, uid string, created time.Time, spec Spec) (CronJob, error) {
 	var f faults
 	f.checkIdentity(&c)
 	f.checkName(name)
+	if uid == "" {
+		f.add("metadata.uid", "is required")
+	}
 	f.checkSpec(&c, nil)
 	if err := f.err(); err != nil {
 		return CronJob{}, err

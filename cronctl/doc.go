@@ -19,7 +19,8 @@
 //  2. Delete. Not found is success. If one fails, create nothing this round.
 //  3. Create, at most one run for a name. Already exists is success.
 //  4. Release. This can trail behind.
-//  5. Apply only the latest saved plan, from one place, and let its calls end before the next save.
+//  5. Apply only the latest saved plan, from one place, and let its calls end before taking the
+//     next snapshot.
 //  6. Keep a run in the snapshot until it is released.
 //  7. Report a run that will never be seen: as failed if it was lost or refused for good, and as
 //     [Run.Disowned] if its name is taken.

@@ -21,9 +21,6 @@ func (p *planner) followSpec() {
 // tick can be told to have come after it.
 func (p *planner) followSchedule() {
 	t := p.table
-	if t.err != nil {
-		return
-	}
 	first := p.noticed == dawn
 	edited := p.schedule != 0 &&
 		(p.schedule != t.scheduleHash || p.zone != t.zoneHash && (p.zone != 0 || t.namesZone()))
@@ -33,7 +30,7 @@ func (p *planner) followSchedule() {
 		p.moveCursor(max(from, p.now))
 		p.report(Transition{
 			Type: Rescheduled, Reason: ReasonScheduleEdited, First: instant(from), Last: instant(p.cursor),
-			Message: fmt.Sprintf("%.80q in %s applies after %s", t.expr, p.ticks.Location(), format(p.cursor)),
+			Message: fmt.Sprintf("%.80q in %.80s applies after %s", t.expr, t.zoneName, format(p.cursor)),
 		})
 	}
 	if edited || first {
@@ -46,7 +43,7 @@ func (p *planner) warnOfSchedule() {
 	if hasZonePrefix(p.table.expr) {
 		p.report(Transition{Type: Warning, Reason: ReasonUnsupportedSchedule, Message: "the schedule names a zone: use timeZone"})
 	}
-	for _, warning := range p.ticks.rule.warnings {
+	for _, warning := range p.ticks.Warnings() {
 		p.report(Transition{Type: Warning, Reason: ReasonSuspectSchedule, Message: warning})
 	}
 }
@@ -129,6 +126,12 @@ func (p *planner) followBackfill() {
 	if asked.Request > p.backfill {
 		p.backfill = asked.Request
 		p.backfillCursor, p.backfillEnd = seconds(asked.From.Add(-time.Nanosecond)), min(seconds(asked.To), p.now)
+		if p.ticks.next(p.backfillCursor) > p.backfillEnd {
+			p.report(Transition{
+				Type: Skipped, Reason: ReasonNoTicks, Request: p.backfill,
+				Message: fmt.Sprintf("backfill %d has no tick up to %s", p.backfill, format(p.backfillEnd)),
+			})
+		}
 	}
 }
 

@@ -90,6 +90,7 @@ var reasons = [codeCount]Reason{
 }
 
 func (e *entry) stopping() bool { return e.state == replaced || e.state == dropped }
+func (e *entry) wasSeen() bool  { return e.state == replaced || e.state == seen }
 
 // maxSerial keeps the name of a requested run within its limit.
 const maxSerial = 999_999_999

@@ -44,7 +44,9 @@ func read(t time.Time) reading {
 	return reading{t.Unix() + int64(offset), t.Minute(), t.Hour(), day, int(month), int(t.Weekday()), length}
 }
 
-func (n *naive) matches(r *reading) bool { return n.minute[r.minute] && n.hour[r.hour] && n.matchesDate(r) }
+func (n *naive) matches(r *reading) bool {
+	return n.minute[r.minute] && n.hour[r.hour] && n.matchesDate(r)
+}
 
 func (n *naive) matchesDate(r *reading) bool {
 	byDate := n.day[r.day] || n.lastDay && r.day == r.length

@@ -81,14 +81,14 @@ func (p *planner) settle(runs sightings) {
 		if r == nil {
 			continue
 		}
-		r.own, r.stopping = true, p.entries[i].stopping()
+		r.own = true
 		switch state := p.entries[i].state; {
 		case r.phase != running:
 			outcomes = append(outcomes, outcome{p.entries[i], r.phase, r.Finished})
 			p.edit(i).state = none
 		case state == dropped:
 			p.edit(i).state = replaced
-		case state != seen && state != replaced:
+		case !p.entries[i].wasSeen():
 			e := p.edit(i)
 			e.state, e.since = seen, p.now
 		}
@@ -101,11 +101,9 @@ func (p *planner) settle(runs sightings) {
 		}
 	}
 	for _, r := range runs {
-		// A run that was stopped has not failed, whatever it exits with.
+		// Failures get no such sweep: once its entry is gone, a replaced run would pass for one.
 		if r.phase == succeeded {
 			p.noteSuccess(seconds(r.Finished))
-		} else if r.phase == failed && !r.stopping && !r.Deleting {
-			p.lastFailure = max(p.lastFailure, seconds(r.Finished))
 		}
 	}
 }
@@ -116,30 +114,41 @@ func (p *planner) noteSuccess(at int64) {
 	}
 }
 
+// count takes an outcome into the failures in a row.
 func (p *planner) count(o *outcome) {
-	finished := p.now
-	if !o.finished.IsZero() {
-		finished = seconds(o.finished)
-	}
-	switch {
-	case o.phase == disowned && (o.state == seen || o.state == replaced):
-		p.reportRun(Ended, ReasonMissing, &o.entry)
-	case o.phase == disowned:
-		p.reportRun(Withdrawn, ReasonNameTaken, &o.entry)
-	case o.phase == succeeded:
-		p.reportRun(Ended, ReasonSucceeded, &o.entry)
-		p.noteSuccess(finished)
+	switch p.conclude(o) {
+	case ReasonSucceeded:
 		p.failures = 0
-	case o.stopping():
-		p.reportRun(Ended, ReasonReplaced, &o.entry)
-	default:
-		p.reportRun(Ended, ReasonFailed, &o.entry)
-		p.lastFailure = max(p.lastFailure, finished)
+	case ReasonFailed:
 		p.failures++
 		if limit := int64(p.spec.Extensions.PauseAfterFailures); limit > 0 && p.failures >= limit && p.paused == none {
 			p.pause(tooManyFailures, p.failures, "failed runs in a row")
 		}
 	}
+}
+
+// conclude reports how a run ended, and records when.
+func (p *planner) conclude(o *outcome) Reason {
+	finished := p.now
+	if !o.finished.IsZero() {
+		finished = seconds(o.finished)
+	}
+	event, reason := Ended, ReasonFailed
+	switch {
+	case o.phase == disowned && o.wasSeen():
+		reason = ReasonMissing
+	case o.phase == disowned:
+		event, reason = Withdrawn, ReasonNameTaken
+	case o.phase == succeeded:
+		reason = ReasonSucceeded
+		p.noteSuccess(finished)
+	case o.stopping():
+		reason = ReasonReplaced // it has not failed, whatever it exits with
+	default:
+		p.lastFailure = max(p.lastFailure, finished)
+	}
+	p.reportRun(event, reason, &o.entry)
+	return reason
 }
 
 // overtake gives up creating the runs that should no longer start. Each may exist all the same, so
@@ -187,7 +196,7 @@ func (p *planner) forget(runs sightings) {
 			p.load.doubtful++
 		default:
 			event := Withdrawn
-			if e.state == seen || e.state == replaced {
+			if e.wasSeen() {
 				event = Ended
 			}
 			p.reportRun(event, reasons[e.state], e)

@@ -6,7 +6,7 @@ import "time"
 // listed once.
 //
 // A run that no plan asked for, such as a Job made by hand, takes part in the concurrency policy
-// and the history, but not in the count of failures in a row.
+// and the history, but its failure is not recorded in the status.
 type Snapshot struct {
 	// Running holds every run that has not ended, those being deleted too.
 	Running []Run

@@ -29,7 +29,7 @@ type Status struct {
 	// +kubebuilder:validation:Format=date-time
 	LastSuccessfulTime time.Time `json:"lastSuccessfulTime,omitzero"`
 
-	// LastFailureTime is the latest time at which a run failed.
+	// LastFailureTime is the latest time at which one of the CronJob's own runs failed.
 	// +optional
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=string

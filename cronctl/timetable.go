@@ -1,6 +1,7 @@
 package cronctl
 
 import (
+	"cmp"
 	"io/fs"
 	"strings"
 	"time"
@@ -16,6 +17,7 @@ type timetable struct {
 	created     int64
 
 	zone                   *time.Location // timeZone, or nil if that is unset or cannot be loaded
+	zoneName               string
 	schedule               Schedule
 	err                    error
 	scheduleHash, zoneHash int64
@@ -50,31 +52,36 @@ func newTimetable(c *CronJob) *timetable {
 		name: c.Name, uid: c.UID, identity: hashText(hashText(0, c.Name), c.UID),
 		expr: c.Spec.Schedule, timeZone: clone(c.Spec.TimeZone), defaultZone: c.DefaultZone, created: seconds(c.Created),
 	}
-	loc := t.defaultZone
+	loc := cmp.Or(t.defaultZone, time.UTC)
 	if t.timeZone != nil {
 		if c.loaded.hasZoneOf(c) {
 			t.zone = c.loaded.zone
 		} else if name := *t.timeZone; fs.ValidPath(name) && !strings.EqualFold(name, "Local") {
 			t.zone, _ = loadZone(name)
 		}
-		if loc = t.zone; loc == nil {
-			t.err = zoneError{*t.timeZone}
-			return t
-		}
+		// A zone that this machine lacks keeps its name, so that finding it later is no edit.
+		loc = cmp.Or(t.zone, time.FixedZone(*t.timeZone, 0))
 	}
-	if t.schedule, t.err = ParseSchedule(t.expr, loc); t.err != nil {
-		return t
-	}
-	r := t.schedule.rule
-	r.phase = t.created
 	// Hashing the ticks, not the text, keeps a change of spelling from counting as an edit.
-	rule := r.pattern.Hash() + uint64(r.every)<<1
-	if r.fixedTime {
-		rule++
+	rule := hashText(0, t.expr)
+	if t.schedule, t.err = ParseSchedule(t.expr, loc); t.err == nil {
+		t.schedule.rule.phase = t.created
+		rule, loc = t.schedule.rule.hash(), t.schedule.Location()
 	}
-	t.scheduleHash = int64(scramble(rule)>>1 | 1)
-	t.zoneHash = int64(hashText(0, r.zone.Location().String())>>1 | 1)
+	t.zoneName = loc.String()
+	t.scheduleHash, t.zoneHash = int64(scramble(rule)>>1|1), int64(hashText(0, t.zoneName)>>1|1)
+	if t.timeZone != nil && t.zone == nil {
+		t.schedule, t.err = Schedule{}, zoneError{*t.timeZone}
+	}
 	return t
+}
+
+func (r *rule) hash() uint64 {
+	h := r.pattern.Hash() + uint64(r.every)<<1
+	if r.fixedTime {
+		h++
+	}
+	return h
 }
 
 // hashText and scramble are part of the stored format: jitter and the ledger depend on their values.

@@ -1,0 +1,113 @@
+package cronctl_test
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/json"
+	"hash/crc32"
+	"os"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jobplan/jobplan/cronctl"
+	"github.com/jobplan/jobplan/jobctl"
+)
+
+// busyRig is in the middle of everything: a failure, a run seen, a run planned, and requests that wait.
+func busyRig(t *testing.T) *rig {
+	r := newRig(t, settings{
+		Schedule: everyFive, TimeZone: jobctl.Ptr("Europe/Berlin"),
+		Extensions: extensions{MaxConcurrent: 2, Queue: true, CatchUp: 5, Resume: 2, Backfill: backfill(3, "01:00", "01:10")},
+	})
+	r.expect("10:00", "10:00", "01:00")
+	r.fail("10:01")
+	r.decide("10:10")
+	r.Spec.Extensions.Trigger = 4
+	r.decide("10:11")
+	return r
+}
+
+// The fixture was written by the first release. Never write it again: users have stored its like.
+func TestStatusOfFormat1StillOpens(t *testing.T) {
+	data, err := os.ReadFile("testdata/status-v1.json")
+	require.NoError(t, err)
+	r := busyRig(t)
+	want := r.Status
+	r.Status = cronctl.Status{}
+	require.NoError(t, json.Unmarshal(data, &r.Status))
+	assert.Equal(t, want, r.Status)
+
+	r.expect("10:12", "10:05")
+	assert.False(t, r.last.Changed)
+	r.succeed("10:13")
+	r.succeed("10:13")
+	r.expect("10:13", "10:13", "10:10")
+	r.succeed("10:14")
+	r.expect("10:14", "01:05")
+}
+
+func TestLedgerOfAnotherCronJobIsIgnored(t *testing.T) {
+	r := storedRig(t, settings{Schedule: everyFive})
+	r.UID, r.Created, r.Status = "another", at("12:01"), busyRig(t).Status
+	r.expect("12:02")
+	r.reported()
+	assert.Empty(t, r.Status.Active)
+	assert.Zero(t, r.Status.ConsecutiveFailures)
+}
+
+func TestDamagedLedgerIsRefused(t *testing.T) {
+	good := busyRig(t).Status.Ledger
+	text, ledger := good.String(), good
+	for i := 1; i < len(text); i++ {
+		require.ErrorContains(t, ledger.UnmarshalText([]byte(text[:i])), "damaged")
+	}
+	require.ErrorContains(t, ledger.UnmarshalText([]byte(text[:20]+"AA"+text[22:])), "damaged")
+	require.ErrorContains(t, ledger.UnmarshalText([]byte("2"+text[1:])), `format version "2"`)
+	assert.True(t, ledger.Equal(good))
+
+	require.NoError(t, ledger.UnmarshalText(nil))
+	assert.True(t, ledger.IsZero())
+	assert.Empty(t, ledger.String())
+}
+
+func TestLedgerStaysSmall(t *testing.T) {
+	c, _ := idle(t, nil, 1000)
+	assert.Less(t, len(c.Status.Ledger.String()), 20*1000)
+}
+
+func TestStatusDeepCopy(t *testing.T) {
+	status := busyRig(t).Status
+	var copied cronctl.Status
+	status.DeepCopyInto(&copied)
+	require.True(t, copied.Equal(&status))
+	copied.Active[0].Name = "other"
+	assert.False(t, copied.Equal(&status))
+
+	var ledger cronctl.Ledger
+	status.Ledger.DeepCopyInto(&ledger)
+	assert.True(t, ledger.Equal(status.Ledger))
+}
+
+// FuzzLedger gives its input a right checksum, so that the reader and Reconcile have to cope with it.
+func FuzzLedger(f *testing.F) {
+	c, snapshot := idle(f, nil, 2)
+	packed, err := base64.RawURLEncoding.DecodeString(c.Status.Ledger.String()[2:])
+	require.NoError(f, err)
+	packed = packed[:len(packed)-crc32.Size]
+	for i := range packed {
+		f.Add(packed[:i+1])
+		f.Add(append(append(packed[:i:i], 0x7f), packed[i+1:]...))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		data = binary.BigEndian.AppendUint32(data[:len(data):len(data)], crc32.ChecksumIEEE(data))
+		stored := c
+		if stored.Status.Ledger.UnmarshalText([]byte("1."+base64.RawURLEncoding.EncodeToString(data))) != nil {
+			return
+		}
+		plan, err := cronctl.Reconcile(stored, snapshot)
+		require.NoError(t, err)
+		require.Equal(t, plan.Status, viaJSON(t, plan.Status))
+	})
+}
