@@ -32,7 +32,7 @@ type CronJob struct {
 func New(name, uid string, created time.Time, spec Spec) (CronJob, error) {
 	c := CronJob{Name: name, UID: uid, Created: created, Spec: withDefaults(spec)}.Load()
 	var f faults
-	f.checkIdentity(&c)
+	f.checkCreated(created)
 	f.checkName(name)
 	if uid == "" {
 		f.add("metadata.uid", "is required")
@@ -94,8 +94,7 @@ func (c *CronJob) recordSchedule() {
 }
 
 func withDefaults(spec Spec) Spec {
-	var s Spec
-	spec.DeepCopyInto(&s)
+	s := *spec.DeepCopy()
 	s.ConcurrencyPolicy = cmp.Or(s.ConcurrencyPolicy, Allow)
 	s.Suspend = cmp.Or(s.Suspend, jobctl.Ptr(false))
 	s.SuccessfulJobsHistoryLimit = cmp.Or(s.SuccessfulJobsHistoryLimit, jobctl.Ptr[int32](3))
@@ -112,7 +111,7 @@ const ScheduledAnnotation = "batch.kubernetes.io/cronjob-scheduled-timestamp"
 func (c CronJob) Stamp(run Creation) JobTemplate {
 	var job JobTemplate
 	if c.Spec.JobTemplate != nil {
-		c.Spec.JobTemplate.DeepCopyInto(&job)
+		job = c.Spec.JobTemplate.clone()
 	}
 	tick := run.Tick.UTC()
 	if c.Spec.TimeZone != nil {

@@ -121,9 +121,6 @@ func (l Ledger) Equal(other Ledger) bool {
 		a.name == b.name && a.uid == b.uid && a.marks == b.marks && slices.Equal(a.entries, b.entries)
 }
 
-// DeepCopyInto copies l, which is immutable, to out.
-func (l *Ledger) DeepCopyInto(out *Ledger) { *out = *l }
-
 // bookOf returns the ledger's contents if they are those of c, and otherwise nil.
 func (l Ledger) bookOf(c *CronJob) *book {
 	if b := l.book; b != nil && b.uid == c.UID && b.name == c.Name {

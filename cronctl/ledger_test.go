@@ -64,7 +64,7 @@ func TestDamagedLedgerIsRefused(t *testing.T) {
 		require.ErrorContains(t, ledger.UnmarshalText([]byte(text[:i])), "damaged")
 	}
 	require.ErrorContains(t, ledger.UnmarshalText([]byte(text[:20]+"AA"+text[22:])), "damaged")
-	require.ErrorContains(t, ledger.UnmarshalText([]byte("2"+text[1:])), `format version "2"`)
+	require.ErrorContains(t, ledger.UnmarshalText([]byte("2"+text[1:])), `format "2"`)
 	assert.True(t, ledger.Equal(good))
 
 	require.NoError(t, ledger.UnmarshalText(nil))
@@ -79,15 +79,13 @@ func TestLedgerStaysSmall(t *testing.T) {
 
 func TestStatusDeepCopy(t *testing.T) {
 	status := busyRig(t).Status
-	var copied cronctl.Status
-	status.DeepCopyInto(&copied)
-	require.True(t, copied.Equal(&status))
+	copied := status.DeepCopy()
+	require.True(t, copied.Equal(status))
 	copied.Active[0].Name = "other"
-	assert.False(t, copied.Equal(&status))
+	assert.False(t, copied.Equal(status))
 
-	var ledger cronctl.Ledger
-	status.Ledger.DeepCopyInto(&ledger)
-	assert.True(t, ledger.Equal(status.Ledger))
+	assert.Nil(t, (*cronctl.Status)(nil).DeepCopy())
+	assert.Nil(t, (*cronctl.Settings)(nil).DeepCopy())
 }
 
 // FuzzLedger gives its input a right checksum, so that the reader and Reconcile have to cope with it.

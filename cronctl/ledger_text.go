@@ -1,50 +1,41 @@
 package cronctl
 
 import (
-	"bytes"
-	"encoding/base64"
 	"encoding/binary"
-	"errors"
 	"fmt"
-	"hash/crc32"
 	"math"
+
+	"github.com/jobplan/jobplan/internal/envelope"
 )
 
-// A ledger's text is its version, a dot, and in base64 its owner, marks and entries as varints,
-// followed by their CRC-32.
+// A packed ledger is its owner, marks and entries as varints. Users store it: a change needs a new
+// version, and the old one must still be read.
 const ledgerVersion = "1"
 
-var errDamagedLedger = errors.New("cronctl: the ledger is damaged: it was edited or cut short")
-
-// MarshalText packs the ledger. An empty one gives empty text.
+// MarshalText returns the packed ledger. That of the zero value is empty.
 func (l Ledger) MarshalText() ([]byte, error) {
 	if l.book == nil {
 		return []byte{}, nil
 	}
 	c := codec{data: make([]byte, 0, 192)}
 	c.book(l.book)
-	data := binary.BigEndian.AppendUint32(c.data, crc32.ChecksumIEEE(c.data))
-	return base64.RawURLEncoding.AppendEncode([]byte(ledgerVersion+"."), data), nil
+	return envelope.Seal(ledgerVersion, c.data), nil
 }
 
-// UnmarshalText reads what MarshalText wrote. It refuses damaged text and unknown versions.
+// UnmarshalText reads what MarshalText wrote. It refuses text that is damaged, or in a format of a
+// later release, and then leaves the ledger as it was.
 func (l *Ledger) UnmarshalText(text []byte) error {
 	if len(text) == 0 {
 		*l = Ledger{}
 		return nil
 	}
-	version, packed, ok := bytes.Cut(text, []byte("."))
-	if ok && string(version) != ledgerVersion {
-		return fmt.Errorf("cronctl: the ledger has format version %.10q, and this release reads only %s", version, ledgerVersion)
+	data, err := envelope.Open(ledgerVersion, text)
+	if err != nil {
+		return fmt.Errorf("cronctl: %w", err)
 	}
-	data, err := base64.RawURLEncoding.AppendDecode(nil, packed)
-	end := len(data) - crc32.Size
-	if err != nil || end < 0 || binary.BigEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]) {
-		return errDamagedLedger
-	}
-	c, b := codec{data: data[:end], reading: true}, new(book)
+	c, b := codec{data: data, reading: true}, new(book)
 	if c.book(b); c.failed || len(c.data) > 0 {
-		return errDamagedLedger
+		return fmt.Errorf("cronctl: %w", envelope.ErrDamaged)
 	}
 	l.book = b
 	return nil
@@ -64,7 +55,10 @@ type codec struct {
 }
 
 func (c *codec) book(b *book) {
-	c.text(&b.name)
+	// Each entry that is read repeats the name, so a long one would take memory out of all proportion.
+	if c.text(&b.name); len(b.name) > maxStoredName {
+		c.failed = true
+	}
 	c.text(&b.uid)
 	c.number(&b.schedule, 0, math.MaxInt64)
 	c.number(&b.zone, 0, math.MaxInt64)

@@ -2,9 +2,10 @@ package cronctl
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/jobplan/jobplan/internal/printable"
 )
 
 // Plan is what Reconcile decided. Carry it out in the order of its fields: save the status, then
@@ -142,7 +143,7 @@ const (
 
 // String returns the event, the reason in brackets, and the message.
 func (t Transition) String() string {
-	return fmt.Sprintf("%s (%s): %s", t.Type, t.Reason, printable(t.Message))
+	return fmt.Sprintf("%s (%s): %s", t.Type, t.Reason, printable.Text(t.Message))
 }
 
 // String returns the plan with one line for each thing to do or to know.
@@ -152,13 +153,13 @@ func (p Plan) String() string {
 		lines = append(lines, t.String())
 	}
 	for _, d := range p.Delete {
-		lines = append(lines, fmt.Sprintf("delete %s (%s)", printable(d.Name), d.Reason))
+		lines = append(lines, fmt.Sprintf("delete %s (%s)", printable.Text(d.Name), d.Reason))
 	}
 	for _, c := range p.Create {
-		lines = append(lines, "create "+printable(c.Name))
+		lines = append(lines, "create "+printable.Text(c.Name))
 	}
 	for _, name := range p.Release {
-		lines = append(lines, "release "+printable(name))
+		lines = append(lines, "release "+printable.Text(name))
 	}
 	if p.Wait != "" {
 		lines = append(lines, fmt.Sprintf("wait (%s)", p.Wait))
@@ -170,12 +171,4 @@ func (p Plan) String() string {
 		return "nothing to do"
 	}
 	return strings.Join(lines, "\n")
-}
-
-// printable quotes text that could otherwise pass for more than text.
-func printable(text string) string {
-	if strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) || r == '\uFFFD' }) {
-		return strconv.Quote(text)
-	}
-	return text
 }

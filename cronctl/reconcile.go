@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"github.com/jobplan/jobplan/jobctl"
 )
 
 // Reconcile decides what a CronJob does next. It is a pure function of its arguments, and calling
@@ -47,11 +49,13 @@ func checkInput(c *CronJob, s *Snapshot) error {
 		return errors.New("cronctl: the snapshot has no time: set Snapshot.Now")
 	case s.Lag < 0:
 		return fmt.Errorf("cronctl: the snapshot's lag, %v, is negative", s.Lag)
+	case c.Name == "" || len(c.Name) > maxStoredName:
+		return jobctl.FieldErrors{{Path: "metadata.name", Detail: fmt.Sprintf("must have 1 to %d characters", maxStoredName)}}
 	case c.Deleting:
 		return nil // its runs have to be released, whatever its settings
 	}
 	var f faults
-	f.checkIdentity(c)
+	f.checkCreated(c.Created)
 	f.checkSettings(&c.Spec.Settings)
 	return f.err()
 }
@@ -139,7 +143,7 @@ func (p *planner) finish(c *CronJob) {
 		}
 		status.Ledger = Ledger{&book{name: c.Name, uid: c.UID, marks: p.marks, entries: slices.Clip(p.entries)}}
 	}
-	p.plan.Changed = !status.Equal(&c.Status)
+	p.plan.Changed = !status.Equal(c.Status)
 	p.plan.Wake = instant(p.wake)
 }
 

@@ -3,6 +3,7 @@ package cronctl_test
 import (
 	"fmt"
 	"math"
+	"strings"
 	"testing"
 	"time"
 
@@ -168,6 +169,7 @@ func TestReconcileRefusesWhatItCannotDecide(t *testing.T) {
 		"Snapshot.Now":            func(r *rig) { r.Now = time.Time{} },
 		"negative":                func(r *rig) { r.Lag = -1 },
 		"metadata.name":           func(r *rig) { r.Name = "" },
+		"1 to 253":                func(r *rig) { r.Name = strings.Repeat("a", 254) },
 		"creationTimestamp":       func(r *rig) { r.Created = time.Time{} },
 		"spec.concurrencyPolicy":  func(r *rig) { r.Spec.ConcurrencyPolicy = "forbid" },
 		"spec.extensions.queue":   func(r *rig) { r.Spec.Extensions.Queue = true },

@@ -1,7 +1,6 @@
 package cronctl
 
 import (
-	"maps"
 	"time"
 
 	"github.com/jobplan/jobplan/jobctl"
@@ -167,31 +166,6 @@ type Backfill struct {
 	To time.Time `json:"to"`
 }
 
-// DeepCopyInto makes out a copy that shares nothing mutable.
-func (s *Spec) DeepCopyInto(out *Spec) {
-	s.Settings.DeepCopyInto(&out.Settings)
-	if out.JobTemplate = clone(s.JobTemplate); s.JobTemplate != nil {
-		s.JobTemplate.DeepCopyInto(out.JobTemplate)
-	}
-}
-
-// DeepCopyInto makes out a copy that shares nothing mutable.
-func (t *JobTemplate) DeepCopyInto(out *JobTemplate) {
-	out.Metadata = TemplateMetadata{maps.Clone(t.Metadata.Labels), maps.Clone(t.Metadata.Annotations)}
-	t.Spec.DeepCopyInto(&out.Spec)
-}
-
-// DeepCopyInto makes out a copy that shares nothing mutable.
-func (s *Settings) DeepCopyInto(out *Settings) {
-	*out = *s
-	out.TimeZone = clone(s.TimeZone)
-	out.StartingDeadlineSeconds = clone(s.StartingDeadlineSeconds)
-	out.Suspend = clone(s.Suspend)
-	out.SuccessfulJobsHistoryLimit = clone(s.SuccessfulJobsHistoryLimit)
-	out.FailedJobsHistoryLimit = clone(s.FailedJobsHistoryLimit)
-	out.Extensions.Backfill = clone(s.Extensions.Backfill)
-}
-
 const defaultMissedStartLimit = 100
 
 // missedStartLimit returns 0 if there is none.
@@ -208,11 +182,4 @@ func (s *Settings) capacity() int {
 		return 1
 	}
 	return int(s.Extensions.MaxConcurrent)
-}
-
-func clone[T any](p *T) *T {
-	if p == nil {
-		return nil
-	}
-	return jobctl.Ptr(*p)
 }

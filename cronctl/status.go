@@ -66,13 +66,7 @@ type RunRef struct {
 }
 
 // Equal reports whether two statuses say the same. It ignores the fields that only show the ledger.
-func (s *Status) Equal(other *Status) bool {
+func (s Status) Equal(other Status) bool {
 	return slices.Equal(s.Active, other.Active) && s.LastScheduleTime.Equal(other.LastScheduleTime) &&
 		s.LastSuccessfulTime.Equal(other.LastSuccessfulTime) && s.Ledger.Equal(other.Ledger)
-}
-
-// DeepCopyInto makes out a copy of s that shares nothing mutable with it.
-func (s *Status) DeepCopyInto(out *Status) {
-	*out = *s
-	out.Active = slices.Clone(s.Active)
 }

@@ -10,8 +10,12 @@ import (
 	"github.com/jobplan/jobplan/jobctl"
 )
 
-// maxName leaves room in a Job's 63 characters for what runName adds.
-const maxName = 52
+const (
+	// maxName leaves room in a Job's 63 characters for what runName adds.
+	maxName = 52
+	// maxStoredName is the longest name of any object in an API server.
+	maxStoredName = 253
+)
 
 // Validate returns the [jobctl.FieldErrors] that New would, or nil.
 func Validate(name string, spec Spec) error {
@@ -33,11 +37,8 @@ func (f *faults) err() error {
 	return jobctl.FieldErrors(*f)
 }
 
-func (f *faults) checkIdentity(c *CronJob) {
-	if c.Name == "" {
-		f.add("metadata.name", "must not be empty")
-	}
-	if c.Created.IsZero() {
+func (f *faults) checkCreated(created time.Time) {
+	if created.IsZero() {
 		f.add("metadata.creationTimestamp", "is required: the first tick to run is the one after it")
 	}
 }
@@ -45,7 +46,7 @@ func (f *faults) checkIdentity(c *CronJob) {
 func (f *faults) checkName(name string) {
 	if len(name) > maxName {
 		f.add("metadata.name", fmt.Sprintf("must be at most %d characters, which leaves room in the names of its Jobs", maxName))
-	} else if err := dnsname.Subdomain(name); err != nil && name != "" {
+	} else if err := dnsname.Subdomain(name); err != nil {
 		f.add("metadata.name", err.Error())
 	}
 }

@@ -1,0 +1,25 @@
+package envelope_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jobplan/jobplan/internal/envelope"
+)
+
+func TestOpenReadsOnlyWhatSealWrote(t *testing.T) {
+	text := envelope.Seal("1", []byte("123456789"))
+	assert.Equal(t, "1.MTIzNDU2Nzg5y_Q5Jg", string(text))
+	packed, err := envelope.Open("1", text)
+	require.NoError(t, err)
+	assert.Equal(t, "123456789", string(packed))
+
+	for i := range text {
+		_, err = envelope.Open("1", text[:i])
+		require.ErrorIs(t, err, envelope.ErrDamaged)
+	}
+	_, err = envelope.Open("2", text)
+	assert.ErrorContains(t, err, `format "1"`)
+}
