@@ -16,9 +16,9 @@ type Fates func(Run) Fate
 
 // Run is one run of a Pod.
 type Run struct {
-	// Job is the name of the Pod's Job.
-	Job string
-	Pod jobctl.Creation
+	// Job and UID are those of the Pod's Job.
+	Job, UID string
+	Pod      jobctl.Creation
 	// Number counts the earlier runs of all the Job's Pods.
 	Number int
 }

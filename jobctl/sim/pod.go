@@ -80,7 +80,7 @@ func (c *Cluster) create(j *job, creation jobctl.Creation) {
 
 // draw asks for the fate of the Pod's next run.
 func (c *Cluster) draw(p *pod) {
-	p.fate = c.fates(Run{p.job.name, p.creation, p.job.runs})
+	p.fate = c.fates(Run{p.job.name, p.job.uid, p.creation, p.job.runs})
 	p.job.runs++
 	p.actor = max(0, slices.IndexFunc(p.Containers, func(k jobctl.Container) bool { return k.Name == p.fate.Container }))
 	if p.Containers[p.actor].Kind == jobctl.InitContainer && (p.fate.ExitCode == 0 || p.Phase == jobctl.PhaseRunning) {

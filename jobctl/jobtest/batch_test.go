@@ -1,0 +1,203 @@
+package jobtest_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobtest"
+)
+
+// batchSystem is a backend that knows tasks by ids of its own, accepts any number
+// with one tag, and can forget those that have ended. It has a table for its client.
+type batchSystem struct {
+	now     time.Time
+	tasks   []*task
+	work    map[string]jobtest.Work
+	refuses map[string]bool
+	table   map[string]row
+	calls   int // that will still get through, or negative for all
+}
+
+type task struct {
+	uid, tag        string
+	exitCode        int32
+	ended, vanished bool
+}
+
+type row struct {
+	uid   string
+	pod   jobctl.Pod
+	ended bool
+	ok    bool
+}
+
+var errCutOff = errors.New("cut off")
+
+func (b *batchSystem) call() error {
+	if b.calls == 0 {
+		return errCutOff
+	}
+	b.calls--
+	return nil
+}
+
+func (b *batchSystem) find(tag string) *task {
+	if at := slices.IndexFunc(b.tasks, func(t *task) bool { return t.tag == tag && !t.vanished }); at >= 0 {
+		return b.tasks[at]
+	}
+	return nil
+}
+
+// batchExecutor keeps the duties on a batchSystem, but for its flaw.
+type batchExecutor struct {
+	*batchSystem
+	flaw string
+}
+
+func (e batchExecutor) Observe(_ context.Context, job jobctl.Job) (jobctl.Snapshot, error) {
+	snapshot := jobctl.Snapshot{Now: e.now}
+	for name, r := range e.table {
+		if r.uid != job.UID && e.flaw != "mixes Jobs" {
+			continue
+		}
+		switch t := e.find(name); {
+		case r.ended && (t != nil || e.flaw != "relies on the backend's memory"):
+		case t == nil && e.flaw == "drops lost Pods":
+			continue
+		case t == nil:
+			r.ended, r.ok, r.pod.Conditions = true, false, []jobctl.PodCondition{{Type: jobctl.PodLost}}
+		case t.ended:
+			r.ended, r.ok, r.pod.Containers = true, t.exitCode == 0, []jobctl.Container{{Name: "main", ExitCode: t.exitCode}}
+		}
+		switch e.table[name] = r; {
+		case e.flaw == "hides its lag" && e.now.Equal(r.pod.Created):
+		case r.ended && (r.pod.Released || e.flaw == "forgets ended Pods"):
+			delete(e.table, name)
+		case !r.ended:
+			snapshot.Running = append(snapshot.Running, r.pod)
+		case r.ok || e.flaw == "calls failures successes":
+			snapshot.Succeeded = append(snapshot.Succeeded, r.pod)
+		default:
+			snapshot.Failed = append(snapshot.Failed, r.pod)
+		}
+	}
+	return snapshot, nil
+}
+
+func (e batchExecutor) Create(_ context.Context, job jobctl.Job, pods []jobctl.Creation) error {
+	for _, c := range pods {
+		old, exists := e.table[c.Name]
+		switch {
+		case exists && e.flaw == "reports that a Pod exists":
+			return errors.New("already exists")
+		case exists && e.flaw == "stops at a Pod that exists":
+			return nil
+		case exists && e.flaw != "submits every time" && (!old.ended || e.flaw != "reruns ended Pods"):
+			continue
+		}
+		r := row{uid: job.UID, pod: c.Pod()}
+		if r.pod.Created = e.now; e.flaw == "omits the attempt" {
+			r.pod.Attempt = 0
+		}
+		if e.refuses[job.UID] {
+			if e.flaw == "retries a refusal" {
+				return errors.New("refused")
+			}
+			r.ended, r.pod.Conditions = true, []jobctl.PodCondition{{Type: jobctl.PodRefused}}
+			e.table[c.Name] = r
+			continue
+		}
+		work := e.work[job.UID]
+		steps := []func(){
+			func() { e.table[c.Name] = r },
+			func() {
+				e.tasks = append(e.tasks, &task{uid: job.UID, tag: c.Name, exitCode: work.ExitCode, ended: !work.Endless})
+			},
+		}
+		if e.flaw == "submits before it records" {
+			slices.Reverse(steps)
+		}
+		for _, step := range steps {
+			if err := e.call(); err != nil {
+				return err
+			}
+			step()
+		}
+	}
+	return nil
+}
+
+func (e batchExecutor) Delete(_ context.Context, _ jobctl.Job, pods []jobctl.Deletion) error {
+	for _, d := range pods {
+		switch t := e.find(d.Name); {
+		case t == nil && e.flaw == "reports not found":
+			return errors.New("not found")
+		case t == nil || t.ended || (d.Force && e.flaw == "ignores a forced delete"):
+		case e.flaw == "only marks a Pod deleted":
+			r := e.table[d.Name]
+			r.ended = true
+			e.table[d.Name] = r
+		default:
+			t.ended, t.exitCode = true, 143
+		}
+		if e.flaw == "forgets deleted Pods" {
+			delete(e.table, d.Name)
+		}
+	}
+	return nil
+}
+
+func (e batchExecutor) Release(_ context.Context, _ jobctl.Job, names []string) error {
+	for _, name := range names {
+		switch r, ok := e.table[name]; {
+		case !ok || e.flaw == "never releases":
+		case e.flaw == "forgets running Pods":
+			delete(e.table, name)
+		default:
+			r.pod.Released = true
+			e.table[name] = r
+		}
+	}
+	return nil
+}
+
+func batchRig(flaw string) jobtest.Rig {
+	b := &batchSystem{now: start, work: map[string]jobtest.Work{}, refuses: map[string]bool{}, table: map[string]row{}, calls: -1}
+	return jobtest.Rig{
+		Executor: batchExecutor{b, flaw},
+		Assign:   func(job jobctl.Job, work jobtest.Work) { b.work[job.UID] = work },
+		Census: func(job jobctl.Job) (started, running int) {
+			for _, t := range b.tasks {
+				if t.uid != job.UID {
+					continue
+				}
+				if started++; !t.ended {
+					running++
+				}
+			}
+			return started, running
+		},
+		Restart: func() jobtest.Executor {
+			if b.calls = -1; flaw == "keeps its table in memory" {
+				clear(b.table)
+			}
+			return batchExecutor{b, flaw}
+		},
+		CutOff: func(n int) { b.calls = n },
+		Purge: func() {
+			for _, t := range b.tasks {
+				t.vanished = t.ended
+			}
+		},
+		Lose: func(jobctl.Job) {
+			for _, t := range b.tasks {
+				t.ended, t.vanished = true, true
+			}
+		},
+		Refuse: func(job jobctl.Job) { b.refuses[job.UID] = true },
+		Sleep:  func(d time.Duration) { b.now = b.now.Add(d) },
+	}
+}

@@ -1,0 +1,88 @@
+package jobtest_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobtest"
+	"github.com/jobplan/jobplan/jobctl/sim"
+)
+
+var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func TestSimulatorKeepsTheDuties(t *testing.T) {
+	jobtest.TestExecutor(t, func(*testing.T) jobtest.Rig {
+		fates := map[string]sim.Fate{}
+		started, running := map[string]int{}, map[string]int{}
+		cluster := sim.New(start, func(run sim.Run) sim.Fate { return fates[run.UID] })
+		cluster.OnEvent = func(e sim.Event) {
+			switch e.Kind {
+			case sim.Started:
+				started[e.UID]++
+				running[e.UID]++
+			case sim.Ended:
+				running[e.UID]--
+			}
+		}
+		return jobtest.Rig{
+			Executor: cluster,
+			Assign: func(job jobctl.Job, work jobtest.Work) {
+				fate := sim.Fate{ExitCode: work.ExitCode, Stopping: time.Second}
+				if work.Endless {
+					fate.Duration = sim.Forever
+				}
+				fates[job.UID] = fate
+			},
+			Census:  func(job jobctl.Job) (int, int) { return started[job.UID], running[job.UID] },
+			Restart: func() jobtest.Executor { return cluster },
+			Refuse:  func(job jobctl.Job) { fates[job.UID] = sim.Fate{Mishap: sim.Refused} },
+			Occupy:  func(job jobctl.Job, _ string) { fates[job.UID] = sim.Fate{Mishap: sim.NameTaken} },
+			Sleep:   func(d time.Duration) { cluster.Advance(cluster.Now().Add(d)) },
+		}
+	})
+}
+
+func TestBatchExecutorKeepsTheDuties(t *testing.T) {
+	jobtest.TestExecutor(t, func(*testing.T) jobtest.Rig { return batchRig("") })
+}
+
+func TestSuiteNamesTheBrokenDuty(t *testing.T) {
+	for _, c := range []struct{ flaw, trial, duty string }{
+		{"reports not found", "deleting what does not run changes nothing", "duty 2"},
+		{"only marks a Pod deleted", "deleting stops that Pod alone", "duty 2"},
+		{"ignores a forced delete", "deleting by force stops that Pod alone", "duty 2"},
+		{"submits every time", "creating a running Pod again starts nothing", "duty 3"},
+		{"submits every time", "a whole Job runs with every call repeated", "duty 3"},
+		{"submits every time", "a cancelled Create can be repeated", "duty 3"},
+		{"reports that a Pod exists", "creating a running Pod again starts nothing", "duty 3"},
+		{"stops at a Pod that exists", "creating a running Pod again starts nothing", "duty 3"},
+		{"reruns ended Pods", "creating an ended Pod again starts nothing", "duty 3"},
+		{"submits before it records", "a crash inside Create doubles no Pod", "duty 3"},
+		{"keeps its table in memory", "a crash doubles no running Pod", "duty 3"},
+		{"keeps its table in memory", "a whole Job runs through crashes", "duty 3"},
+		{"never releases", "a released Pod is forgotten", "duty 4"},
+		{"forgets running Pods", "a released Pod is listed while it runs", "duty 4"},
+		{"hides its lag", "a created Pod shows within the lag", "duty 5"},
+		{"omits the attempt", "a created Pod shows within the lag", "duty 5"},
+		{"mixes Jobs", "Jobs of one name stay apart", "duty 5"},
+		{"forgets ended Pods", "a failure is listed with its exit code", "duty 6"},
+		{"calls failures successes", "a failure is listed with its exit code", "duty 6"},
+		{"forgets deleted Pods", "deleting what does not run changes nothing", "duty 6"},
+		{"relies on the backend's memory", "an outcome outlasts the backend's memory", "duty 6"},
+		{"keeps its table in memory", "a crash drops no ended Pod", "duty 6"},
+		{"drops lost Pods", "a lost Pod is reported", "duty 7"},
+		{"drops lost Pods", "a task that is forgotten unseen is reported", "duty 7"},
+		{"retries a refusal", "a refused Pod is reported", "duty 7"},
+	} {
+		failures := jobtest.Failures(t.Context(), func() jobtest.Rig { return batchRig(c.flaw) })
+		assert.Contains(t, failures[c.trial], c.duty, "an executor that %s, in %q", c.flaw, c.trial)
+	}
+}
+
+func TestSuiteRefusesAnIncompleteRig(t *testing.T) {
+	failures := jobtest.Failures(t.Context(), func() jobtest.Rig { return jobtest.Rig{} })
+	assert.Equal(t, "a Rig needs Executor, Assign and Census", failures["a lost Pod is reported"])
+}
