@@ -1,0 +1,65 @@
+package manifest
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/jobplan/jobplan/examples/manifest/internal/schema"
+)
+
+// homes are where a misplaced field is likely to belong.
+var homes = []struct {
+	t    schema.Type
+	name string
+}{
+	{"JobSpec", "the Job's spec"},
+	{"CronJobSpec", "a CronJob's spec"},
+	{"PodSpec", "the Pod's spec (template.spec)"},
+	{"Container", "a container"},
+	{"ObjectMeta", "metadata"},
+}
+
+// hint guesses what was meant by a field that a struct does not have.
+func hint(in schema.Type, name string) string {
+	if name == "extensions" {
+		return ": extensions go in the annotation " + ExtensionsAnnotation
+	}
+	for _, home := range homes {
+		if _, ok := home.t.Fields()[name]; ok {
+			return ": it belongs in " + home.name
+		}
+	}
+	for _, field := range slices.Sorted(maps.Keys(in.Fields())) {
+		if resembles(name, field) {
+			return ": did you mean " + field + "?"
+		}
+	}
+	return ""
+}
+
+// strayKey points at a key of a mapping that may have been meant for a missing one.
+func strayKey(node *yaml.Node, missing string) (note string) {
+	pairs(node, func(_ *yaml.Node, e entry) {
+		if e.key.Value != missing && resembles(e.key.Value, missing) {
+			note = fmt.Sprintf(": is %+q meant for it?", e.key.Value)
+		}
+	})
+	return note
+}
+
+// resembles reports whether two names differ in case, and in one short stretch.
+func resembles(a, b string) bool {
+	a, b = strings.ToLower(a), strings.ToLower(b)
+	same := 0
+	for ; a != "" && b != "" && a[0] == b[0]; same++ {
+		a, b = a[1:], b[1:]
+	}
+	for ; a != "" && b != "" && a[len(a)-1] == b[len(b)-1]; same++ {
+		a, b = a[:len(a)-1], b[:len(b)-1]
+	}
+	return max(len(a), len(b)) <= min(3, same)
+}

@@ -1,0 +1,61 @@
+// Package schema lists the fields of a batch/v1 Job and CronJob.
+//
+// The list is generated from k8s.io/api, and a test keeps it current. Importing
+// those types instead would bring in net/http, protobuf and klog, and make a
+// first build several times as long.
+package schema
+
+import (
+	_ "embed"
+	"strings"
+	"sync"
+)
+
+//go:generate go test -run TestFieldsMatchKubernetes -update
+
+// fields has a line for each struct: its name, then name:type for each field.
+//
+//go:embed fields.txt
+var fields string
+
+// Type is written as in Go: "[]T", "map[string]T", the name of a struct, or one
+// of the scalars.
+type Type string
+
+// The scalars.
+const (
+	String      Type = "string"
+	Bool        Type = "bool"
+	Int32       Type = "int32"
+	Int64       Type = "int64"
+	Quantity    Type = "Quantity"
+	IntOrString Type = "IntOrString"
+)
+
+// Fields returns the fields of a struct, or nil for any other type.
+func (t Type) Fields() map[string]Type { return structs()[t] }
+
+// Item returns the type of a list's items.
+func (t Type) Item() (item Type, isList bool) { return t.cut("[]") }
+
+// Value returns the type of a map's values.
+func (t Type) Value() (value Type, isMap bool) { return t.cut("map[string]") }
+
+func (t Type) cut(prefix string) (Type, bool) {
+	rest, ok := strings.CutPrefix(string(t), prefix)
+	return Type(rest), ok
+}
+
+var structs = sync.OnceValue(func() map[Type]map[string]Type {
+	all := map[Type]map[string]Type{}
+	for line := range strings.Lines(fields) {
+		words := strings.Fields(line)
+		own := map[string]Type{}
+		for _, word := range words[1:] {
+			name, typ, _ := strings.Cut(word, ":")
+			own[name] = Type(typ)
+		}
+		all[Type(words[0])] = own
+	}
+	return all
+})

@@ -1,0 +1,251 @@
+package manifest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	strict "sigs.k8s.io/json"
+
+	"github.com/jobplan/jobplan/cronctl"
+	"github.com/jobplan/jobplan/examples/manifest/internal/schema"
+	"github.com/jobplan/jobplan/internal/dnsname"
+	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/selector"
+)
+
+// The kinds that are read.
+const (
+	KindJob     = "Job"
+	KindCronJob = "CronJob"
+)
+
+// ExtensionsAnnotation holds, as JSON, the Extensions of the Job, CronJob or
+// jobTemplate whose metadata it is in.
+const ExtensionsAnnotation = "jobplan/extensions"
+
+const extensionsPath = "metadata.annotations[" + ExtensionsAnnotation + "]"
+
+// Object is a valid Job or CronJob.
+type Object struct {
+	File string
+	Line int
+	Kind string
+	// Name is always set. One that comes from generateName is the same each time
+	// that the same files are read.
+	Name                string
+	Namespace           string
+	Labels, Annotations map[string]string
+
+	// Job or CronJob is set, according to Kind. It is ready for New: it has its
+	// extensions, and no defaults yet.
+	Job     *jobctl.Spec
+	CronJob *cronctl.Spec
+	Pod     PodTemplate
+
+	written json.RawMessage
+}
+
+// object reads a Job or a CronJob.
+func (r *reader) object(node *yaml.Node, kind string) {
+	before := len(r.faults)
+	root, _ := r.decode(node, schema.Type(kind), "").(tree)
+	if len(r.faults) > before || r.full() {
+		return
+	}
+	root["apiVersion"], root["kind"] = "batch/v1", kind
+	dropGenerated(root)
+	r.generateName(root.at("metadata"))
+
+	o := Object{File: r.at.File, Line: node.Line, Kind: kind}
+	var f faults
+	if f.add("", o.fill(root)); len(f) == 0 {
+		f.checkObject(&o, root)
+	}
+	id := identity{kind, cmp.Or(o.Namespace, "default"), o.Name}
+	if place, taken := r.places[id]; taken && o.Name != "" {
+		f.addf("metadata.name", "is taken by the %s at %s", kind, place)
+	}
+	r.places[id] = fmt.Sprintf("%s:%d", o.File, o.Line)
+	for _, fault := range f {
+		if !r.full() {
+			r.fault(lineOf(node, fault.Path), fault.Path, "%s", fault.Detail)
+		}
+	}
+	r.set.Objects = append(r.set.Objects, o)
+}
+
+// dropGenerated removes what an API server and a controller add to an object, so
+// that a dump runs as a new object.
+func dropGenerated(root tree) {
+	for _, key := range []string{"jobplan/ledger", "batch.kubernetes.io/job-tracking", "kubectl.kubernetes.io/last-applied-configuration"} {
+		delete(root.at("metadata", "annotations"), key)
+	}
+	spec := root.at("spec")
+	matchLabels, podLabels := spec.at("selector", "matchLabels"), spec.at("template", "metadata", "labels")
+	hasUID := func(labels tree) bool {
+		return labels["controller-uid"] != nil || labels["batch.kubernetes.io/controller-uid"] != nil
+	}
+	if spec["manualSelector"] == true || !hasUID(matchLabels) && !hasUID(podLabels) {
+		return
+	}
+	generated, _ := selector.ForJob("", "")
+	for key := range generated {
+		delete(root.at("metadata", "labels"), key)
+		delete(podLabels, key)
+		delete(matchLabels, key)
+	}
+	if len(matchLabels) == 0 && spec.at("selector")["matchExpressions"] == nil {
+		delete(spec, "selector")
+	}
+}
+
+// generateName names an object as an API server would, but for the randomness.
+func (r *reader) generateName(metadata tree) {
+	const letters, suffixLen, maxPrefixLen = "bcdfghjklmnpqrstvwxz2456789", 5, 58
+	prefix, _ := metadata["generateName"].(string)
+	if name, _ := metadata["name"].(string); name != "" || prefix == "" {
+		return
+	}
+	prefix = prefix[:min(len(prefix), maxPrefixLen)]
+	// Counting up from a hash looks arbitrary, and cannot give a suffix twice.
+	hash := sha256.Sum256([]byte(prefix))
+	n := int(hash[0])<<16 + int(hash[1])<<8 + int(hash[2]) + r.generated[prefix]
+	r.generated[prefix]++
+	name := []byte(prefix)
+	for range suffixLen {
+		name, n = append(name, letters[n%len(letters)]), n/len(letters)
+	}
+	metadata["name"] = string(name)
+}
+
+func (o *Object) fill(root tree) (err error) {
+	var into struct {
+		Metadata Metadata `json:"metadata"`
+		Spec     any      `json:"spec"`
+	}
+	path := []string{"spec", "template"}
+	if o.Kind == KindJob {
+		o.Job = &jobctl.Spec{}
+		into.Spec = o.Job
+	} else {
+		o.CronJob = &cronctl.Spec{JobTemplate: &cronctl.JobTemplate{}}
+		into.Spec, path = o.CronJob, []string{"spec", "jobTemplate", "spec", "template"}
+	}
+	if o.written, err = convert(root, &into); err != nil {
+		return err
+	}
+	m := into.Metadata
+	o.Name, o.Namespace, o.Labels, o.Annotations = m.Name, m.Namespace, m.Labels, m.Annotations
+	o.Pod.Path = strings.Join(path, ".")
+	o.Pod.JSON, err = convert(root.at(path...), &o.Pod)
+	return err
+}
+
+// convert copies one value into another by way of JSON, which it returns.
+func convert(from, to any) (json.RawMessage, error) {
+	data, err := json.Marshal(from)
+	if err != nil {
+		return nil, err
+	}
+	return data, strict.UnmarshalCaseSensitivePreserveInts(data, to)
+}
+
+// settings validates the object, and returns its settings with their defaults.
+func (o *Object) settings() (any, error) {
+	if o.Job == nil {
+		cronJob, err := cronctl.New(o.Name, "uid", time.Unix(1, 0), *o.CronJob)
+		cronJob.Spec.Extensions = cronctl.Extensions{}
+		return cronJob.Spec.Settings, err
+	}
+	job, err := jobctl.New(o.Name, "uid", *o.Job)
+	// A generated selector is good for one UID only.
+	job.Spec.Selector, job.Spec.Extensions = o.Job.Selector, jobctl.Extensions{}
+	return job.Spec.Settings, err
+}
+
+// MarshalJSON returns the object as batch/v1, with the defaults of its spec filled
+// in. It has no generated selector or labels, so it can be applied or read again.
+func (o Object) MarshalJSON() ([]byte, error) {
+	var root, spec map[string]json.RawMessage
+	if err := json.Unmarshal(o.written, &root); err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(root["spec"], &spec); err != nil {
+		return nil, err
+	}
+	settings, err := o.settings()
+	if err != nil {
+		return nil, err
+	}
+	if _, err := convert(settings, &spec); err != nil {
+		return nil, err
+	}
+	if root["spec"], err = json.Marshal(spec); err != nil {
+		return nil, err
+	}
+	return json.Marshal(root)
+}
+
+// faults collects what is wrong with one object.
+type faults jobctl.FieldErrors
+
+func (f *faults) addf(path, format string, args ...any) {
+	*f = append(*f, jobctl.FieldError{Path: path, Detail: fmt.Sprintf(format, args...)})
+}
+
+func (f *faults) add(path string, err error) {
+	if err != nil {
+		f.addf(path, "%.300s", err)
+	}
+}
+
+func (f *faults) checkObject(o *Object, root tree) {
+	if o.Job != nil {
+		f.readExtensions("", o.Annotations, &o.Job.Extensions)
+	} else {
+		template := o.CronJob.JobTemplate
+		f.readExtensions("", o.Annotations, &o.CronJob.Extensions)
+		f.readExtensions("spec.jobTemplate.", template.Metadata.Annotations, &template.Spec.Extensions)
+	}
+	if o.CronJob != nil && root.at("spec", "jobTemplate") == nil {
+		f.addf("spec.jobTemplate", "is required")
+		return
+	}
+	_, err := o.settings()
+	*f = append(*f, fieldErrors(err)...)
+	if o.Namespace != "" {
+		f.add("metadata.namespace", dnsname.Label(o.Namespace))
+	}
+	for _, key := range slices.Sorted(maps.Keys(o.Labels)) {
+		f.add("metadata.labels["+key+"]", cmp.Or(selector.ValidateKey(key), selector.ValidateValue(o.Labels[key])))
+	}
+	f.checkPod(&o.Pod)
+}
+
+// readExtensions reads the annotation as strictly as the rest of a spec.
+func (f *faults) readExtensions(prefix string, annotations map[string]string, into any) {
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if key != ExtensionsAnnotation && strings.HasPrefix(key, "jobplan") && resembles(key, ExtensionsAnnotation) {
+			f.addf(prefix+"metadata.annotations["+key+"]", "unknown annotation: did you mean %s?", ExtensionsAnnotation)
+		}
+	}
+	text := annotations[ExtensionsAnnotation]
+	if strings.TrimSpace(text) == "" {
+		return
+	}
+	unknown, err := strict.UnmarshalStrict([]byte(text), into)
+	if isSyntax, _ := strict.SyntaxErrorOffset(err); isSyntax {
+		err = errors.New("is not valid JSON: " + err.Error())
+	}
+	for _, fault := range append(unknown, err) {
+		f.add(prefix+extensionsPath, fault)
+	}
+}
