@@ -1,10 +1,8 @@
 package backoff_test
 
 import (
-	"flag"
 	"math"
 	"math/big"
-	"os"
 	"strconv"
 	"testing"
 	"time"
@@ -14,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jobplan/jobplan/backoff"
+	"github.com/jobplan/jobplan/internal/seeded"
 )
 
 const (
@@ -21,13 +20,7 @@ const (
 	longest = time.Duration(math.MaxInt64)
 )
 
-// TestMain seeds the property tests, unless the command line gives another -rapid.seed.
-func TestMain(m *testing.M) {
-	if err := flag.Set("rapid.seed", "1"); err != nil {
-		panic(err)
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { seeded.Main(m, 100) }
 
 func TestCurves(t *testing.T) {
 	type delays = []time.Duration

@@ -68,12 +68,12 @@ func (r *round) squeeze() {
 	for i := range b.leavers {
 		b.leavers[i].since = left
 	}
-	for i := range b.slots {
-		failed = failed.orLater(b.slots[i].failedAt)
+	for _, s := range b.slots {
+		failed = failed.orLater(b.history(s).failedAt)
 	}
-	for i := range b.slots {
-		if s := &b.slots[i]; s.failedAt != (instant{}) {
-			s.failedAt = failed
+	for i := range b.histories {
+		if h := &b.histories[i]; h.failedAt != (instant{}) {
+			h.failedAt = failed
 		}
 	}
 }

@@ -54,37 +54,35 @@ func Decide(spec Spec, counts Counts) (Decision, error) {
 	}
 	var d Decision
 	rules, clock := spec.rules(), clock{now: counts.Now.UTC()}
-	t := tally{
-		active: int64(counts.Running), succeeded: int64(counts.Succeeded), failed: int64(counts.Failed),
-		start: counts.StartTime,
-	}
+	t := tally{active: int64(counts.Running), succeeded: int64(counts.Succeeded), failed: int64(counts.Failed)}
+	e := evidence{start: counts.StartTime}
 	if spec.Template.Spec.RestartPolicy == RestartOnFailure {
-		t.restarts = int64(counts.Restarts)
+		e.restarts = int64(counts.Restarts)
 	}
-	if t.lastEnd = counts.LastSuccess; rules.workQueue && !t.lastEnd.IsZero() {
-		t.lastEnd = later(t.lastEnd, counts.LastFailure)
+	if e.lastEnd = counts.LastSuccess; rules.workQueue && !e.lastEnd.IsZero() {
+		e.lastEnd = later(e.lastEnd, counts.LastFailure)
 	}
-	if t.start.IsZero() && !rules.suspended {
-		t.start = clock.now
+	if e.start.IsZero() && !rules.suspended {
+		e.start = clock.now
 		d.Transitions = append(d.Transitions, started())
 	}
 
-	if verdict, ok := rules.verdict(&t, &clock); ok {
+	if verdict, ok := rules.verdict(t, &e, &clock); ok {
 		d.Transitions = append(d.Transitions, verdict.final())
 		d.Delete, d.Reason = counts.Running, verdict.Reason
 		return d, nil
 	}
-	switch room := int(rules.wanted(&t) - t.active); {
+	switch room := int(rules.wanted(t) - t.active); {
 	case rules.suspended:
 		d.Delete, d.Reason = counts.Running, ReasonSuspended
-		if !t.start.IsZero() {
+		if !e.start.IsZero() {
 			d.Transitions = append(d.Transitions, suspended())
 		}
 	case room < 0:
 		d.Delete, d.Reason = -room, ReasonSurplus
 	case room > 0:
 		// With no UID to go by, the start time tells Jobs apart for jitter.
-		retry := rules.retryAt(counts.LastFailure, counts.FailureStreak, uint64(t.start.UnixNano()))
+		retry := rules.retryAt(counts.LastFailure, counts.FailureStreak, uint64(e.start.UnixNano()))
 		if clock.reached(retry) {
 			d.Create = room
 		} else {

@@ -41,7 +41,7 @@ func (r *round) planDeletions(names *namer) {
 		r.alarmAfter(s.pod.Deleted, r.job.Spec.Extensions.TerminatingTimeoutSeconds)
 		return s.pod.terminating() && !r.stuck(s.pod)
 	})
-	slices.SortFunc(pods, func(a, b stopping) int { return compareRank(a.pod, b.pod) })
+	sortCoarseToFine(pods, func(s stopping) int32 { return coarseRank(s.pod) }, func(a, b stopping) int { return compareRank(a.pod, b.pod) })
 	for _, s := range pods {
 		d := Deletion{Name: s.pod.Name, Reason: s.why.reason(r.verdict.Reason)}
 		if s.pod.terminating() {
@@ -75,7 +75,7 @@ func (r *round) planReleases() {
 	if len(r.releasing) == 0 {
 		return
 	}
-	slices.SortFunc(r.releasing, comparePods)
+	sortCoarseToFine(r.releasing, func(pod *Pod) int32 { return pod.Slot }, comparePods)
 	names := make([]string, len(r.releasing))
 	for i, pod := range r.releasing {
 		names[i] = pod.Name

@@ -10,6 +10,7 @@ import (
 type draft struct {
 	book      book
 	ownsSlots bool
+	ending    bool // some slots have ended, and are still to be dropped
 	// added are new slots, in order. Until regroup takes them in, the slots keep
 	// the positions that book.find and sightings.holders give.
 	added []slot
@@ -57,8 +58,28 @@ func (d *draft) edit(at int) *slot {
 
 func (d *draft) own() {
 	if !d.ownsSlots {
-		d.book.slots, d.ownsSlots = slices.Clone(d.book.slots), true
+		d.book.slots, d.book.histories, d.ownsSlots = slices.Clone(d.book.slots), slices.Clone(d.book.histories), true
 	}
+}
+
+// setHistory changes the history of a slot that edit or add has returned.
+func (d *draft) setHistory(s *slot, h history) {
+	if d.own(); s.record == 0 {
+		s.record = d.book.file(h)
+	} else {
+		d.book.histories[s.record-1] = h
+	}
+}
+
+// refile leaves the histories of the present slots, in their order, so that books
+// that say the same are equal.
+func (d *draft) refile() {
+	filed := book{histories: make([]history, 0, len(d.book.histories))}
+	for i := range d.book.slots {
+		s := &d.book.slots[i]
+		s.record = filed.file(d.book.history(*s))
+	}
+	d.book.histories = filed.histories
 }
 
 // add starts a slot that is above any added before, at its first attempt.
@@ -77,14 +98,20 @@ func (d *draft) vacate(at int) {
 	}
 }
 
+// end marks a slot that edit or add has returned as one that gets no more attempts.
+func (d *draft) end(s *slot) { s.state, d.ending = ended, true }
+
 // regroup drops the slots that have ended and takes in the added ones.
 func (d *draft) regroup() {
 	if !d.ownsSlots && len(d.added) == 0 {
 		return
 	}
 	d.own()
-	hasEnded := func(s slot) bool { return s.state == ended }
-	kept, added := slices.DeleteFunc(d.book.slots, hasEnded), slices.DeleteFunc(d.added, hasEnded)
+	kept, added := d.book.slots, d.added
+	if d.ending {
+		hasEnded := func(s slot) bool { return s.state == ended }
+		kept, added, d.ending = slices.DeleteFunc(kept, hasEnded), slices.DeleteFunc(added, hasEnded), false
+	}
 	// Merging from the back needs no second table.
 	merged := append(kept, added...) //nolint:gocritic // kept is the front of merged
 	for k, a := len(kept), len(added); a > 0; {
@@ -122,6 +149,12 @@ func (r *round) stop(pod *Pod, why stopCause) {
 func (r *round) dismiss(pod *Pod, why stopCause) {
 	r.tallyPod(pod, -1)
 	r.stop(pod, why)
+	r.dismissed = true
+}
+
+// expectStops makes room for n more Pods to be stopped.
+func (r *round) expectStops(n int) {
+	r.stopping, r.releasing, r.leavers = slices.Grow(r.stopping, n), slices.Grow(r.releasing, n), slices.Grow(r.leavers, n)
 }
 
 // dismissAdopted dismisses the running strays that a test picks.
@@ -185,7 +218,8 @@ func (r *round) tidy() {
 }
 
 func (r *round) tidyLeavers() {
-	slices.SortFunc(r.leavers, func(a, b sightedLeaver) int { return compareLeavers(a.leaver, b.leaver) })
+	sortCoarseToFine(r.leavers, func(l sightedLeaver) int32 { return l.slot },
+		func(a, b sightedLeaver) int { return compareLeavers(a.leaver, b.leaver) })
 	r.book.leavers = make([]leaver, 0, len(r.leavers))
 	for _, l := range r.leavers {
 		if l.sight == seenEnded || (l.sight == notSeen && r.reached(r.visibleAt(l.since))) {
@@ -220,6 +254,12 @@ func (r *round) tidyStrays() {
 
 // ledger returns the draft as a Ledger: the stored one, if they are the same.
 func (d *draft) ledger(stored Ledger) Ledger {
+	if d.ownsSlots {
+		if len(d.book.histories) > 0 {
+			d.refile()
+		}
+		d.book.table = nil
+	}
 	if stored.book != nil && d.book.equal(stored.book) {
 		return stored
 	}

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+
+	"github.com/jobplan/jobplan/internal/printable"
 )
 
 // ErrStaleStatus is in Reconcile's error when the snapshot has a Pod that was
@@ -19,7 +21,7 @@ type FieldError struct {
 }
 
 // Error returns the path and the detail.
-func (e FieldError) Error() string { return printable(e.Path) + ": " + e.Detail }
+func (e FieldError) Error() string { return printable.Text(e.Path) + ": " + e.Detail }
 
 // FieldErrors is every fault that was found in a spec. Get it with errors.As.
 type FieldErrors []FieldError

@@ -8,8 +8,11 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/jobplan/jobplan/internal/seeded"
 	"github.com/jobplan/jobplan/jobctl"
 )
+
+func TestMain(m *testing.M) { seeded.Main(m, 200) }
 
 // at returns a time in seconds from noon.
 func at(seconds int) time.Time { return noon.Add(time.Duration(seconds) * time.Second) }

@@ -28,9 +28,13 @@ type span struct{ lo, hi int32 }
 
 // IndexesOf returns the set of the given indexes. It leaves out those that no Job
 // can have: negative ones and math.MaxInt32.
-func IndexesOf(indexes ...int32) IndexSet {
+func IndexesOf(indexes ...int32) IndexSet { return sortedSet(slices.Clone(indexes)) }
+
+// sortedSet sorts the indexes, and returns their set.
+func sortedSet(indexes []int32) IndexSet {
 	var spans []span
-	for _, i := range slices.Sorted(slices.Values(indexes)) {
+	slices.Sort(indexes)
+	for _, i := range indexes {
 		if i >= 0 && i < math.MaxInt32 {
 			spans = extend(spans, span{i, i + 1})
 		}

@@ -1,6 +1,7 @@
 package jobctl_test
 
 import (
+	"fmt"
 	"math"
 	"reflect"
 	"strings"
@@ -157,4 +158,8 @@ func TestRerunRunsOnlyWhatDidNotSucceed(t *testing.T) {
 
 	_, err = jobOf(t, "").Rerun("again", "uid-2")
 	require.ErrorContains(t, err, "only an Indexed Job")
+}
+
+func TestASpecPrintsItsValues(t *testing.T) {
+	assert.Contains(t, fmt.Sprintf("%#v", specOf(t, `"parallelism": 3`)), `"parallelism":3`)
 }

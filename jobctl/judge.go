@@ -19,9 +19,8 @@ func (r *round) judge() {
 		if r.unseen > 0 && r.closed() {
 			r.giveUpUnseen()
 		}
-		t := r.tally()
-		r.addEvidence(&t)
-		verdict, ok := r.rules.verdict(&t, &r.clock)
+		r.completeEvidence()
+		verdict, ok := r.rules.verdict(r.tally(), &r.evidence, &r.clock)
 		if !ok {
 			return
 		}
@@ -36,6 +35,7 @@ func (r *round) judge() {
 			}
 		}
 	}
+	r.expectStops(r.active + r.lingering)
 	r.dismissAdopted(byVerdict, func(*Pod) bool { return true })
 	for at := range r.book.slots {
 		r.withdraw(at, byVerdict)
@@ -59,23 +59,22 @@ func (r *round) tally() tally {
 	return t
 }
 
-// addEvidence adds what only the verdict needs.
-func (r *round) addEvidence(t *tally) {
+// completeEvidence adds to what settling has found.
+func (r *round) completeEvidence() {
 	spec, status := &r.job.Spec, &r.plan.Status
-	if t.start = status.StartTime; status.holding(Suspended) != nil {
-		t.start = r.now // a resumed Job has its whole deadline again
+	if r.start = status.StartTime; status.holding(Suspended) != nil {
+		r.start = r.now // a resumed Job has its whole deadline again
 	}
-	if !r.undated {
-		t.lastEnd = r.lastEnd
+	if r.undated {
+		r.lastEnd = time.Time{}
 	}
-	t.ruleFailure = r.ruleFailure
 	if rule, ok := spec.SuccessPolicy.met(status.CompletedIndexes); ok {
-		t.ruleSuccess = fmt.Sprintf("Rule %d of the successPolicy is met", rule)
+		r.ruleSuccess = fmt.Sprintf("Rule %d of the successPolicy is met", rule)
 	}
 	if spec.Template.Spec.RestartPolicy == RestartOnFailure {
 		for i := range r.snapshot.Running {
 			if pod := &r.snapshot.Running[i]; !pod.Disowned {
-				t.restarts += pod.restarts()
+				r.restarts += pod.restarts()
 			}
 		}
 	}
@@ -83,7 +82,7 @@ func (r *round) addEvidence(t *tally) {
 
 // closed reports whether the Job keeps the Pods that it has, but gets no more.
 func (r *round) closed() bool {
-	return r.job.Deleting || r.rules.draining(&tally{succeeded: int64(r.plan.Status.Succeeded)})
+	return r.job.Deleting || r.rules.draining(tally{succeeded: int64(r.plan.Status.Succeeded)})
 }
 
 // giveUpUnseen vacates the slots of a closed Job whose Pods were never created.

@@ -41,6 +41,8 @@ type book struct {
 	// slots are the unfinished slots that have had an attempt, in order. Any other
 	// slot below reach has ended, unless the index lists say otherwise.
 	slots []slot
+	// histories are kept apart, since few Jobs have any and every change copies slots.
+	histories []history
 	// leavers and strays are in order too.
 	leavers []leaver
 	strays  []stray
@@ -66,8 +68,8 @@ type header struct {
 
 type slot struct {
 	number, attempt int32 // attempt is the latest one planned
+	record          int32 // its position in book.histories plus 1, or 0
 	state           slotState
-	history
 }
 
 // history is an index's own record of failures, kept under per-index limits.
@@ -129,29 +131,55 @@ func (c stopCause) reason(verdict Reason) Reason {
 }
 
 func (b *book) equal(other *book) bool {
-	return b.header == other.header && sameElements(b.slots, other.slots) &&
+	return b.header == other.header && sameElements(b.slots, other.slots) && sameElements(b.histories, other.histories) &&
 		sameElements(b.leavers, other.leavers) && sameElements(b.strays, other.strays)
 }
 
-// seal finishes a book, after which it never changes.
-func (b book) seal() Ledger {
-	b.slots, b.leavers, b.strays = nilIfEmpty(b.slots), nilIfEmpty(b.leavers), nilIfEmpty(b.strays)
-	if b.open, b.table = 0, nil; b.slots != nil {
-		b.table = make([]int32, 2<<bits.Len(uint(len(b.slots)-1)))
+func (b *book) history(s slot) history {
+	if s.record == 0 {
+		return history{}
 	}
-	mask := uint32(len(b.table) - 1)
-	for i := range b.slots {
-		s := &b.slots[i]
-		if s.state == open {
-			b.open++
-		}
-		probe := uint32(s.number)
-		for b.table[probe&mask] != 0 {
-			probe += stride(s.number)
-		}
-		b.table[probe&mask] = int32(i + 1)
+	return b.histories[s.record-1]
+}
+
+// file adds a history, unless it is empty, and returns the record for its slot.
+func (b *book) file(h history) (record int32) {
+	if h == (history{}) {
+		return 0
+	}
+	b.histories = append(b.histories, h)
+	return int32(len(b.histories))
+}
+
+// seal finishes a book, after which it never changes. If its slots have changed, its
+// table must be nil.
+func (b book) seal() Ledger {
+	b.slots, b.histories = nilIfEmpty(b.slots), nilIfEmpty(b.histories)
+	b.leavers, b.strays = nilIfEmpty(b.leavers), nilIfEmpty(b.strays)
+	if b.table == nil {
+		b.index()
 	}
 	return Ledger{&b}
+}
+
+// index works out what follows from the slots.
+func (b *book) index() {
+	if b.open = 0; len(b.slots) == 0 {
+		return
+	}
+	table, opened := make([]int32, 2<<bits.Len(uint(len(b.slots)-1))), 0
+	mask := uint32(len(table) - 1)
+	for i, s := range b.slots {
+		if s.state == open {
+			opened++
+		}
+		probe := uint32(s.number)
+		for table[probe&mask] != 0 {
+			probe += stride(s.number)
+		}
+		table[probe&mask] = int32(i + 1)
+	}
+	b.open, b.table = opened, table
 }
 
 // nilIfEmpty lets reflect.DeepEqual, in users' tests, agree with Equal.

@@ -1,17 +1,17 @@
 package jobctl
 
 import (
-	"encoding/base64"
-	"encoding/binary"
 	"encoding/json"
-	"hash/crc32"
 	"math"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/jobplan/jobplan/internal/envelope"
 )
 
 // storedStatus is what testdata/status-v1.json holds. It uses every part of the format.
@@ -27,11 +27,12 @@ func storedStatus() Status {
 			slots: []slot{
 				{number: 1, attempt: 1, state: open},
 				{number: 2, attempt: 1, state: open},
-				{number: 3, attempt: 9, history: history{2, 1, when(time.Second)}},
-				{number: 999, attempt: 5, state: open, history: history{failures: 1}},
+				{number: 3, attempt: 9, record: 1},
+				{number: 999, attempt: 5, state: open, record: 2},
 			},
-			leavers: []leaver{{3, 8, when(0), bySuspension}, {3, 9, when(0), bySuspension}, {2000, 1, when(time.Millisecond), byRunTimeout}},
-			strays:  []stray{{"adopted", when(time.Second), true, byVerdict}, {"twin", when(0), false, byDuplicateIndex}},
+			histories: []history{{2, 1, when(time.Second)}, {failures: 1}},
+			leavers:   []leaver{{3, 8, when(0), bySuspension}, {3, 9, when(0), bySuspension}, {2000, 1, when(time.Millisecond), byRunTimeout}},
+			strays:    []stray{{"adopted", when(time.Second), true, byVerdict}, {"twin", when(0), false, byDuplicateIndex}},
 		}.seal(),
 	}
 }
@@ -78,10 +79,7 @@ func TestAnEmptyLedgerIsEmptyText(t *testing.T) {
 }
 
 // sealed gives bits the version and checksum that make them pass for a ledger.
-func sealed(bits []byte) []byte {
-	bits = binary.BigEndian.AppendUint32(bits[:len(bits):len(bits)], crc32.ChecksumIEEE(bits))
-	return base64.RawURLEncoding.AppendEncode([]byte("1."), bits)
-}
+func sealed(bits []byte) []byte { return envelope.Seal(ledgerVersion, slices.Clip(bits)) }
 
 func TestALedgerCannotUnpackPastMaxSlots(t *testing.T) {
 	claiming := func(slots int64) error {
@@ -100,7 +98,7 @@ func TestALedgerCannotUnpackPastMaxSlots(t *testing.T) {
 		return new(Ledger).UnmarshalText(sealed(w.finish()))
 	}
 	require.NoError(t, claiming(MaxSlots))
-	require.ErrorIs(t, claiming(MaxSlots+1), errDamagedLedger)
+	require.ErrorIs(t, claiming(MaxSlots+1), envelope.ErrDamaged)
 }
 
 func TestNoMoreThanMaxSlotsOpen(t *testing.T) {

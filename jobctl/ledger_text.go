@@ -1,22 +1,16 @@
 package jobctl
 
 import (
-	"bytes"
-	"encoding/base64"
-	"encoding/binary"
-	"errors"
 	"fmt"
-	"hash/crc32"
 	"math"
 	"slices"
+
+	"github.com/jobplan/jobplan/internal/envelope"
 )
 
-// A ledger's text is its version, a dot, and in unpadded base64 the bits that
-// book.write gives, followed by their CRC-32. Users store it: a change to the
-// bits needs a new version, and the old one must still be read.
+// A ledger's text is an envelope around the bits that book.write gives. Users store
+// it: a change to the bits needs a new version, and the old one must still be read.
 const ledgerVersion = "1"
-
-var errDamagedLedger = errors.New("jobctl: the ledger is damaged")
 
 // MarshalText returns the packed ledger. That of the zero value is empty.
 func (l Ledger) MarshalText() ([]byte, error) {
@@ -25,9 +19,7 @@ func (l Ledger) MarshalText() ([]byte, error) {
 	}
 	var w bitWriter
 	l.book.write(&w)
-	packed := w.finish()
-	packed = binary.BigEndian.AppendUint32(packed, crc32.ChecksumIEEE(packed))
-	return base64.RawURLEncoding.AppendEncode([]byte(ledgerVersion+"."), packed), nil
+	return envelope.Seal(ledgerVersion, w.finish()), nil
 }
 
 // UnmarshalText reads what MarshalText wrote. It refuses text that is damaged, or
@@ -37,18 +29,13 @@ func (l *Ledger) UnmarshalText(text []byte) error {
 		*l = Ledger{}
 		return nil
 	}
-	version, encoded, ok := bytes.Cut(text, []byte("."))
-	if ok && string(version) != ledgerVersion {
-		return fmt.Errorf("jobctl: the ledger has format %.10q, and this release reads only %s", version, ledgerVersion)
-	}
-	packed, err := base64.RawURLEncoding.AppendDecode(nil, encoded)
-	end := len(packed) - crc32.Size
-	if err != nil || end < 0 || crc32.ChecksumIEEE(packed[:end]) != binary.BigEndian.Uint32(packed[end:]) {
-		return errDamagedLedger
-	}
+	packed, err := envelope.Open(ledgerVersion, text)
 	var b book
-	if !b.read(&bitReader{data: packed[:end]}) {
-		return errDamagedLedger
+	if err == nil && !b.read(&bitReader{data: packed}) {
+		err = envelope.ErrDamaged
+	}
+	if err != nil {
+		return fmt.Errorf("jobctl: %w", err)
 	}
 	*l = b.seal()
 	return nil
@@ -62,7 +49,7 @@ func (l Ledger) String() string {
 
 // bitsWithin returns how many bits a ledger's text of that many bytes can hold.
 func bitsWithin(budget int) int64 {
-	return (int64(base64.RawURLEncoding.DecodedLen(min(budget, math.MaxInt32)-len(ledgerVersion+"."))) - crc32.Size) * 8
+	return int64(envelope.Capacity(ledgerVersion, min(budget, math.MaxInt32))) * 8
 }
 
 const stopCauseBits = 3
@@ -100,12 +87,13 @@ func (b *book) write(w *bitWriter) {
 // writeSlots writes runs of slots that follow each other and are alike.
 func (b *book) writeSlots(w *bitWriter) {
 	w.number(int64(len(b.slots)))
-	histories := w.flag(slices.ContainsFunc(b.slots, func(s slot) bool { return s.history != history{} }))
+	histories := w.flag(slices.ContainsFunc(b.slots, func(s slot) bool { return b.history(s) != history{} }))
 	var end int32
 	for rest := b.slots; len(rest) > 0; {
-		first, length := rest[0], 1
-		for next := first; length < len(rest); length++ {
-			if next.number++; rest[length] != next {
+		first, past, length := rest[0], b.history(rest[0]), 1
+		for ; length < len(rest); length++ {
+			s := rest[length]
+			if s.number != first.number+int32(length) || s.attempt != first.attempt || s.state != first.state || b.history(s) != past {
 				break
 			}
 		}
@@ -113,10 +101,10 @@ func (b *book) writeSlots(w *bitWriter) {
 		w.number(int64(length - 1))
 		w.number(int64(first.attempt - 1))
 		w.flag(first.state == open)
-		if histories && w.flag(first.history != history{}) {
-			w.number(int64(first.failures))
-			w.number(int64(first.ignored))
-			w.instant(first.failedAt)
+		if histories && w.flag(past != history{}) {
+			w.number(int64(past.failures))
+			w.number(int64(past.ignored))
+			w.instant(past.failedAt)
 		}
 		rest, end = rest[length:], first.number+int32(length)
 	}
@@ -167,10 +155,12 @@ func (b *book) readSlots(r *bitReader) {
 		if r.flag() {
 			s.state = open
 		}
+		var past history
 		if histories && r.flag() {
-			s.history = history{r.int32(math.MaxInt32), r.int32(math.MaxInt32), r.instant()}
+			past = history{r.int32(math.MaxInt32), r.int32(math.MaxInt32), r.instant()}
 		}
 		for end, left = s.number+length, left-length; s.number < end; s.number++ {
+			s.record = b.file(past)
 			b.slots = append(b.slots, s)
 		}
 	}

@@ -16,6 +16,10 @@ type sightings struct {
 
 	// Unsettled Pods that run are either active or, if terminating, lingering.
 	active, ready, lingering int
+	// firstTimeout is when the first of them runs out of time, unless some have
+	// since been dismissed.
+	firstTimeout instant
+	dismissed    bool
 	// adopted lists those of them that are strays.
 	adopted []*Pod
 
@@ -61,6 +65,8 @@ func (r *round) match() error {
 	if err := r.matchRunning(); err != nil {
 		return err
 	}
+	r.successes = slices.Grow(r.successes, unreleased(r.snapshot.Succeeded))
+	r.failures = slices.Grow(r.failures, unreleased(r.snapshot.Failed))
 	for i := range r.snapshot.Succeeded {
 		pod := &r.snapshot.Succeeded[i]
 		if unsettled, err := r.matchPod(pod, seenEnded); err != nil {
@@ -225,6 +231,15 @@ func (r *round) release(pod *Pod) {
 	if !pod.Released {
 		r.releasing = append(r.releasing, pod)
 	}
+}
+
+func unreleased(pods []Pod) (n int) {
+	for i := range pods {
+		if !pods[i].Released {
+			n++
+		}
+	}
+	return n
 }
 
 func listedTwice(name string) error {

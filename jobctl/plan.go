@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/jobplan/jobplan/internal/printable"
 )
 
 // Plan is what Reconcile decided. Carry it out in the order of its fields: save
@@ -118,16 +120,16 @@ func (p Plan) String() string {
 	}
 	for _, d := range p.Delete {
 		if d.Force {
-			add("delete %s by force (%s)", printable(d.Name), printable(string(d.Reason)))
+			add("delete %s by force (%s)", printable.Text(d.Name), printable.Text(string(d.Reason)))
 		} else {
-			add("delete %s (%s)", printable(d.Name), printable(string(d.Reason)))
+			add("delete %s (%s)", printable.Text(d.Name), printable.Text(string(d.Reason)))
 		}
 	}
 	for _, c := range p.Create {
-		add("create %s", printable(c.Name))
+		add("create %s", printable.Text(c.Name))
 	}
 	for _, name := range p.Release {
-		add("release %s", printable(name))
+		add("release %s", printable.Text(name))
 	}
 	if p.Expired {
 		add("remove the expired Job")
@@ -142,12 +144,4 @@ func (p Plan) String() string {
 		return "nothing to do"
 	}
 	return strings.Join(lines, "\n")
-}
-
-// printable quotes a name that could otherwise pass for more than a name.
-func printable(name string) string {
-	if quoted := fmt.Sprintf("%q", name); quoted[1:len(quoted)-1] != name {
-		return quoted
-	}
-	return name
 }

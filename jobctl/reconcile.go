@@ -43,6 +43,7 @@ type round struct {
 	draft
 	sightings
 	evidence
+	undated bool // a Pod that may decide the Job did not tell when it ended
 	// due are the Pods to be created, as yet without their names.
 	due []Creation
 

@@ -16,14 +16,12 @@ func (r *round) resize() {
 		}
 		r.dropSurplus()
 	}
-	if e := &r.job.Spec.Extensions; e.timesActivePods() || (r.lingering > 0 && e.TerminatingTimeoutSeconds != nil) {
-		r.setTimeoutAlarms(r.unsettledPods())
-	}
+	r.setTimeoutAlarm()
 	if going && r.unseen > 0 && !r.closed() {
 		r.due = make([]Creation, 0, r.unseen)
 		for at := range r.holders {
 			if r.awaited(at) {
-				r.due = append(r.due, r.book.slots[at].creation())
+				r.due = append(r.due, r.creation(r.book.slots[at]))
 			}
 		}
 	}
@@ -66,7 +64,7 @@ func (r *round) dropDuplicates() {
 // even exist, and then the others by rank.
 func (r *round) dropSurplus() {
 	t := r.tally()
-	surplus := int(t.active - r.rules.wanted(&t))
+	surplus := int(t.active - r.rules.wanted(t))
 	if surplus <= 0 {
 		return
 	}
@@ -84,7 +82,8 @@ func (r *round) dropSurplus() {
 		return
 	}
 	pods := slices.DeleteFunc(r.unsettledPods(), (*Pod).terminating)
-	sortByRank(pods)
+	sortCoarseToFine(pods, coarseRank, compareRank)
+	r.expectStops(surplus)
 	for _, pod := range pods[:surplus] {
 		if !pod.stray() {
 			r.dismiss(pod, why)
@@ -109,7 +108,7 @@ func (r *round) grow() (wait Reason) {
 		return ReasonNoParallelism
 	}
 
-	room := int(r.rules.wanted(&t) - t.active)
+	room := int(r.rules.wanted(t) - t.active)
 	if room+len(r.due) == 0 {
 		return ""
 	}
@@ -158,7 +157,7 @@ func (r *round) occupiedIndexes() IndexSet {
 			indexes = append(indexes, r.book.leavers[at].slot)
 		}
 	}
-	return IndexesOf(indexes...)
+	return sortedSet(indexes)
 }
 
 // openSlots opens those of the lowest n vacant slots that it can. It also returns
@@ -173,7 +172,7 @@ func (r *round) openSlots(n int, occupied IndexSet) (opened int, obstacle Reason
 	for i, v := range vacancies {
 		attempt := r.book.floor + 1
 		if v.at >= 0 {
-			s := &r.book.slots[v.at]
+			s := r.book.slots[v.at]
 			if until := r.indexRetryAt(s); !r.reached(until) {
 				delays.alarm(until)
 				obstacle = ReasonRetryDelay
@@ -209,27 +208,32 @@ func (r *round) openSlot(v vacancy, attempt int32, rest int) {
 		r.added = slices.Grow(r.added, rest)
 		s = r.add(v.number)
 	}
-	s.attempt, s.state, s.failedAt = attempt, open, instant{}
+	s.attempt, s.state = attempt, open
+	if past := r.book.history(*s); past.failedAt != (instant{}) {
+		r.setHistory(s, history{failures: past.failures, ignored: past.ignored})
+	}
 	r.book.peak = max(r.book.peak, attempt)
 	r.book.open++
 	r.unseen++
-	r.due = append(r.due, s.creation())
+	r.due = append(r.due, r.creation(*s))
 }
 
-func (s *slot) creation() Creation {
-	return Creation{Slot: s.number, Attempt: s.attempt, Failures: s.failures, Ignored: s.ignored}
+func (r *round) creation(s slot) Creation {
+	past := r.book.history(s)
+	return Creation{Slot: s.number, Attempt: s.attempt, Failures: past.failures, Ignored: past.ignored}
 }
 
 // indexRetryAt returns when a slot's own retry delay ends, or zero.
-func (r *round) indexRetryAt(s *slot) time.Time {
-	if s.failedAt == (instant{}) {
+func (r *round) indexRetryAt(s slot) time.Time {
+	past := r.book.history(s)
+	if past.failedAt == (instant{}) {
 		return time.Time{}
 	}
-	failures := int64(s.failures)
+	failures := int64(past.failures)
 	if r.delays(Ignore) {
-		failures += int64(s.ignored)
+		failures += int64(past.ignored)
 	}
-	return r.rules.retryAt(s.failedAt.time(), int(saturated(failures)), uint64(s.number)<<32|uint64(r.book.owner))
+	return r.rules.retryAt(past.failedAt.time(), int(saturated(failures)), uint64(s.number)<<32|uint64(r.book.owner))
 }
 
 // vacancy is a slot that could open, and its position in the ledger or -1.

@@ -75,10 +75,11 @@ func (r *rules) needed() int64 {
 }
 
 // tally is how a Job stands, in numbers.
-type tally struct {
-	active, succeeded, failed int64
-	restarts                  int64 // of running Pods, under OnFailure
-	failedIndexes             int64
+type tally struct{ active, succeeded, failed, failedIndexes int64 }
+
+// evidence is what else bears on the verdict.
+type evidence struct {
+	restarts int64 // of running Pods, under OnFailure
 	// start is when the deadline's clock started. lastEnd is when the Pods that
 	// have just brought the Job this far ended, or zero if that is not known.
 	start, lastEnd time.Time
@@ -88,10 +89,10 @@ type tally struct {
 
 // draining reports whether a work queue has had its success. It keeps the Pods
 // that it has, and gets no more.
-func (r *rules) draining(t *tally) bool { return r.workQueue && t.succeeded > 0 && !r.suspended }
+func (r *rules) draining(t tally) bool { return r.workQueue && t.succeeded > 0 && !r.suspended }
 
 // wanted returns how many Pods should be active.
-func (r *rules) wanted(t *tally) int64 {
+func (r *rules) wanted(t tally) int64 {
 	switch {
 	case r.suspended:
 		return 0
@@ -105,29 +106,29 @@ func (r *rules) wanted(t *tally) int64 {
 
 // verdict returns the Job's outcome, if it has one by now. The order of the cases
 // is their precedence. With no verdict, it sets the alarm for the deadline.
-func (r *rules) verdict(t *tally, c *clock) (outcome Transition, ok bool) {
+func (r *rules) verdict(t tally, e *evidence, c *clock) (outcome Transition, ok bool) {
 	fail := func(reason Reason, message string) (Transition, bool) {
 		return Transition{FailureTarget, reason, message}, true
 	}
 	done := t.succeeded >= r.needed() && (!r.workQueue || t.active == 0 || r.suspended)
-	deadline, late := c.elapsed(t.start, r.deadline)
-	beatDeadline := (done || t.ruleSuccess != "") && !t.lastEnd.IsZero() && t.lastEnd.Before(deadline)
+	deadline, late := c.elapsed(e.start, r.deadline)
+	beatDeadline := (done || e.ruleSuccess != "") && !e.lastEnd.IsZero() && e.lastEnd.Before(deadline)
 
 	switch limit := int64(r.backoffLimit); {
-	case t.ruleFailure != "":
-		return fail(ReasonPodFailurePolicy, t.ruleFailure)
+	case e.ruleFailure != "":
+		return fail(ReasonPodFailurePolicy, e.ruleFailure)
 	case t.failed > limit:
 		return fail(ReasonBackoffLimitExceeded, fmt.Sprintf("Failed Pods (%d) exceed the backoffLimit of %d", t.failed, limit))
-	case t.restarts >= max(limit, 1):
-		return fail(ReasonBackoffLimitExceeded, fmt.Sprintf("Container restarts (%d) have reached the backoffLimit of %d", t.restarts, limit))
+	case e.restarts >= max(limit, 1):
+		return fail(ReasonBackoffLimitExceeded, fmt.Sprintf("Container restarts (%d) have reached the backoffLimit of %d", e.restarts, limit))
 	case late && !r.suspended && !beatDeadline:
 		return fail(ReasonDeadlineExceeded, fmt.Sprintf("The Job did not finish within its deadline of %d s", *r.deadline))
 	case r.maxFailedIndexes != nil && t.failedIndexes > int64(*r.maxFailedIndexes):
 		return fail(ReasonMaxFailedIndexesExceeded, fmt.Sprintf("Failed indexes (%d) exceed the maxFailedIndexes of %d", t.failedIndexes, *r.maxFailedIndexes))
 	case t.failedIndexes > 0 && t.failedIndexes+t.succeeded >= r.needed():
 		return fail(ReasonFailedIndexes, fmt.Sprintf("All indexes have ended, and %d failed", t.failedIndexes))
-	case t.ruleSuccess != "":
-		return Transition{SuccessCriteriaMet, ReasonSuccessPolicy, t.ruleSuccess}, true
+	case e.ruleSuccess != "":
+		return Transition{SuccessCriteriaMet, ReasonSuccessPolicy, e.ruleSuccess}, true
 	case done:
 		return Transition{SuccessCriteriaMet, ReasonCompletionsReached, "Enough Pods have succeeded"}, true
 	}

@@ -1,22 +1,12 @@
 package jobctl
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
-)
 
-// evidence is what settling found that bears on the verdict.
-type evidence struct {
-	// ruleFailure describes the first Pod that hit a FailJob rule.
-	ruleFailure string
-	// lastEnd is when the last of this round's deciding Pods ended. undated says
-	// that one of them did not tell.
-	lastEnd time.Time
-	undated bool
-}
+	"github.com/jobplan/jobplan/internal/printable"
+)
 
 // settle counts each Pod that has ended, once, and ends or vacates its slot.
 func (r *round) settle() {
@@ -29,6 +19,7 @@ func (r *round) settle() {
 		r.retire(pod, bySupersession)
 	}
 	if len(r.successes)+len(r.failures) > 0 {
+		r.releasing = slices.Grow(r.releasing, len(r.successes)+len(r.failures))
 		r.settleFailures(r.settleSuccesses())
 	}
 	if r.rules.indexed {
@@ -41,6 +32,9 @@ func (r *round) settle() {
 func (r *round) settleSuccesses() (last time.Time) {
 	status := &r.plan.Status
 	var indexes []int32
+	if r.rules.indexed {
+		indexes = make([]int32, 0, len(r.successes))
+	}
 	for _, pod := range r.successes {
 		r.retire(pod, bySupersession)
 		if !r.rules.runs(pod.Slot) {
@@ -54,12 +48,12 @@ func (r *round) settleSuccesses() (last time.Time) {
 			indexes = append(indexes, pod.Slot)
 		}
 		if !pod.stray() {
-			r.edit(r.book.find(pod.Slot)).state = ended
+			r.end(r.edit(r.book.find(pod.Slot)))
 		} else if r.rules.indexed {
 			r.endIndex(pod.Slot)
 		}
 	}
-	status.CompletedIndexes = status.CompletedIndexes.union(IndexesOf(indexes...))
+	status.CompletedIndexes = status.CompletedIndexes.union(sortedSet(indexes))
 	return last
 }
 
@@ -70,7 +64,7 @@ func (r *round) settleFailures(lastSuccess time.Time) {
 		lastFailure time.Time
 		givenUp     []int32
 	)
-	slices.SortFunc(r.failures, func(a, b failure) int { return comparePods(a.pod, b.pod) })
+	sortCoarseToFine(r.failures, func(f failure) int32 { return f.pod.Slot }, func(a, b failure) int { return comparePods(a.pod, b.pod) })
 	for i := range r.failures {
 		f := &r.failures[i]
 		if f.running {
@@ -97,7 +91,7 @@ func (r *round) settleFailures(lastSuccess time.Time) {
 			lastFailure = later(lastFailure, f.when)
 		}
 	}
-	status.FailedIndexes = status.FailedIndexes.union(IndexesOf(givenUp...))
+	status.FailedIndexes = status.FailedIndexes.union(sortedSet(givenUp))
 
 	if !lastSuccess.IsZero() {
 		r.book.streak, r.book.lastFailure = 0, instant{}
@@ -136,21 +130,23 @@ func (r *round) chargeIndex(f *failure, action FailureAction) (givenUp bool) {
 	default:
 		s = r.add(index) // the stray stands in for the first attempt
 	}
+	past := r.book.history(*s)
 	switch {
 	case s.state == ended:
 		return false
 	case action == Ignore:
-		s.ignored = saturated(int64(s.ignored) + 1)
-	case action == FailIndex || s.failures >= *r.job.Spec.BackoffLimitPerIndex:
+		past.ignored = saturated(int64(past.ignored) + 1)
+	case action == FailIndex || past.failures >= *r.job.Spec.BackoffLimitPerIndex:
 		r.endIndex(index)
-		s.state = ended
+		r.end(s)
 		return true
 	default:
-		s.failures++
+		past.failures++
 	}
 	if r.delays(action) {
-		s.failedAt = instantOf(f.when)
+		past.failedAt = instantOf(f.when)
 	}
+	r.setHistory(s, past)
 	return false
 }
 
@@ -158,7 +154,7 @@ func (r *round) chargeIndex(f *failure, action FailureAction) (givenUp bool) {
 func (r *round) endIndex(index int32) {
 	if at := r.book.find(index); at >= 0 {
 		r.withdraw(at, byDuplicateIndex)
-		r.edit(at).state = ended
+		r.end(r.edit(at))
 	}
 }
 
@@ -175,7 +171,7 @@ func (r *round) dropInvalidIndexes() {
 	if r.book.reach > r.rules.completions {
 		for at := len(r.book.slots) - 1; at >= 0 && r.book.slots[at].number >= r.rules.completions; at-- {
 			r.withdraw(at, byInvalidIndex)
-			r.edit(at).state = ended
+			r.end(r.edit(at))
 		}
 		r.book.reach, r.book.floor = r.rules.completions, r.book.peak
 	}
@@ -193,24 +189,17 @@ func (r *round) dropInvalidIndexes() {
 	}
 }
 
-func (e *evidence) noteEnd(pod *Pod) {
+// noteEnd adds the end of a Pod that may decide the Job to the evidence.
+func (r *round) noteEnd(pod *Pod) {
 	end := pod.exitTime()
-	e.lastEnd, e.undated = later(e.lastEnd, end), e.undated || end.IsZero()
+	r.lastEnd, r.undated = later(r.lastEnd, end), r.undated || end.IsZero()
 }
 
 func (ru ruling) describe(pod *Pod) string {
 	if c := ru.container; c != nil {
 		return fmt.Sprintf("Container %s of Pod %s exited with code %d, which matches FailJob rule %d",
-			printable(c.Name), printable(pod.Name), c.ExitCode, ru.rule)
+			printable.Text(c.Name), printable.Text(pod.Name), c.ExitCode, ru.rule)
 	}
 	return fmt.Sprintf("Pod %s has the condition %s, which matches FailJob rule %d",
-		printable(pod.Name), printable(string(ru.condition.Type)), ru.rule)
-}
-
-// comparePods orders Pods by slot and attempt, and strays of one slot by name.
-func comparePods(a, b *Pod) int {
-	if c := cmp.Compare(identity(a.Slot, a.Attempt), identity(b.Slot, b.Attempt)); c != 0 {
-		return c
-	}
-	return strings.Compare(a.Name, b.Name)
+		printable.Text(pod.Name), printable.Text(string(ru.condition.Type)), ru.rule)
 }

@@ -1,6 +1,10 @@
 package jobctl
 
-import "github.com/jobplan/jobplan/selector"
+import (
+	"encoding/json"
+
+	"github.com/jobplan/jobplan/selector"
+)
 
 // Spec says what a Job is to do. It has the JSON names of batch/v1, so the
 // spec of a manifest unmarshals into it.
@@ -9,6 +13,13 @@ type Spec struct {
 
 	// Template is the little that decisions need of the caller's Pod template.
 	Template Template `json:"template"`
+}
+
+// GoString returns the spec as JSON, so that a failed test shows its values and not
+// the addresses of its optional fields.
+func (s Spec) GoString() string {
+	text, _ := json.Marshal(s) // nothing in a Spec can fail to marshal
+	return string(text)
 }
 
 // Settings is all of a Job's spec but its template. A custom resource can

@@ -25,8 +25,12 @@ func instantOf(t time.Time) instant {
 
 func (i instant) time() time.Time { return time.Unix(i.sec-unixEpoch, int64(i.nsec)).UTC() }
 
+func (i instant) after(other instant) bool {
+	return i.sec > other.sec || (i.sec == other.sec && i.nsec > other.nsec)
+}
+
 func (i instant) orLater(other instant) instant {
-	if other.sec > i.sec || (other.sec == i.sec && other.nsec > i.nsec) {
+	if other.after(i) {
 		return other
 	}
 	return i
@@ -41,16 +45,15 @@ func later(a, b time.Time) time.Time {
 
 // expiry returns the time some seconds after start. There is none if either is
 // unset, or if it would come after the year 9999.
-func expiry(start time.Time, seconds *int64) (at time.Time, ok bool) {
+func expiry(start time.Time, seconds *int64) (at instant, ok bool) {
 	if seconds == nil || start.IsZero() {
-		return time.Time{}, false
+		return instant{}, false
 	}
-	i := instantOf(start)
-	if *seconds > lastSecond-i.sec {
-		return time.Time{}, false
+	if at = instantOf(start); *seconds > lastSecond-at.sec {
+		return instant{}, false
 	}
-	i.sec += *seconds
-	return i.time(), true
+	at.sec += *seconds
+	return at, true
 }
 
 // duration converts seconds, and saturates where time.Duration would overflow.
@@ -65,8 +68,11 @@ func (c *clock) reached(t time.Time) bool { return !t.After(c.now) }
 
 // elapsed reports whether a timeout, which may be unset, has run out, and when.
 func (c *clock) elapsed(start time.Time, seconds *int64) (at time.Time, yes bool) {
-	at, ok := expiry(start, seconds)
-	return at, ok && c.reached(at)
+	end, ok := expiry(start, seconds)
+	if !ok {
+		return time.Time{}, false
+	}
+	return end.time(), c.reached(end.time())
 }
 
 // alarm asks to be woken at t, if that is still to come.
@@ -79,6 +85,6 @@ func (c *clock) alarm(t time.Time) {
 // alarmAfter asks to be woken when a timeout, which may be unset, runs out.
 func (c *clock) alarmAfter(start time.Time, seconds *int64) {
 	if at, ok := expiry(start, seconds); ok {
-		c.alarm(at)
+		c.alarm(at.time())
 	}
 }

@@ -5,34 +5,35 @@ import (
 	"time"
 )
 
-// timeout is a limit on how long a Pod may stay as it is.
-type timeout struct {
-	since     time.Time
-	seconds   *int64 // nil for no limit
-	why       stopCause
-	condition PodConditionType
-}
-
 func (e *Extensions) timesActivePods() bool {
 	return e.PendingTimeoutSeconds != nil || e.RunTimeoutSeconds != nil
 }
 
-// timeout returns the one timeout that applies to a running Pod.
-func (e *Extensions) timeout(pod *Pod) timeout {
+// timeout returns the one limit on how long a running Pod may stay as it is: when
+// it began, its length or nil, and the condition of a Pod that outstays it.
+func (e *Extensions) timeout(pod *Pod) (since *time.Time, seconds *int64, condition PodConditionType) {
 	switch {
 	case pod.terminating():
-		return timeout{pod.Deleted, e.TerminatingTimeoutSeconds, bySupersession, PodTerminatingTimeout}
+		return &pod.Deleted, e.TerminatingTimeoutSeconds, PodTerminatingTimeout
 	case pod.Phase == PhaseRunning, pod.Phase == PhaseUnknown && !pod.Started.IsZero():
-		return timeout{pod.Started, e.RunTimeoutSeconds, byRunTimeout, PodRunTimeout}
+		return &pod.Started, e.RunTimeoutSeconds, PodRunTimeout
 	}
-	return timeout{pod.Created, e.PendingTimeoutSeconds, byPendingTimeout, PodPendingTimeout}
+	return &pod.Created, e.PendingTimeoutSeconds, PodPendingTimeout
+}
+
+// watch reports whether a timeout has run out. If not, it may be the first that will.
+func (r *round) watch(since time.Time, seconds *int64) (over bool) {
+	end, ok := expiry(since, seconds)
+	if over = ok && !end.after(instantOf(r.now)); ok && !over && (r.firstTimeout == instant{} || r.firstTimeout.after(end)) {
+		r.firstTimeout = end
+	}
+	return over
 }
 
 // inTime reports whether the Pod is known to be within its timeout.
 func (r *round) inTime(pod *Pod) bool {
-	t := r.job.Spec.Extensions.timeout(pod)
-	_, over := r.elapsed(t.since, t.seconds)
-	return !over && (t.seconds == nil || !t.since.IsZero())
+	since, seconds, _ := r.job.Spec.Extensions.timeout(pod)
+	return seconds == nil || (!since.IsZero() && !r.watch(*since, seconds))
 }
 
 // failsWhileRunning reports whether an unsettled Pod counts as failed although it
@@ -41,12 +42,21 @@ func (r *round) failsWhileRunning(pod *Pod) (f failure, failed bool, err error) 
 	if pod.terminating() && (!r.rules.awaitEnd || pod.uncountable()) {
 		return failure{pod: pod, when: pod.finishTime(r.now), running: true, why: bySupersession}, true, nil
 	}
-	t := r.job.Spec.Extensions.timeout(pod)
-	if t.seconds != nil && t.since.IsZero() {
-		return f, false, fmt.Errorf("jobctl: Pod %q lacks the Created or Started time that its %s runs from", pod.Name, t.condition)
+	since, seconds, condition := r.job.Spec.Extensions.timeout(pod)
+	if seconds != nil && since.IsZero() {
+		return f, false, fmt.Errorf("jobctl: Pod %q lacks the Created or Started time that its %s runs from", pod.Name, condition)
 	}
-	when, over := r.elapsed(t.since, t.seconds)
-	return failure{pod, when, true, t.why, t.condition}, over, nil
+	if !r.watch(*since, seconds) {
+		return f, false, nil
+	}
+	f = failure{pod: pod, running: true, why: bySupersession, condition: condition}
+	switch f.when, _ = r.elapsed(*since, seconds); condition {
+	case PodRunTimeout:
+		f.why = byRunTimeout
+	case PodPendingTimeout:
+		f.why = byPendingTimeout
+	}
+	return f, true, nil
 }
 
 // stuck reports whether a Pod has been terminating for too long.
@@ -55,11 +65,16 @@ func (r *round) stuck(pod *Pod) bool {
 	return over
 }
 
-// setTimeoutAlarms asks to be woken when the first Pod runs out of time.
-func (r *round) setTimeoutAlarms(unsettled []*Pod) {
-	e := &r.job.Spec.Extensions
-	for _, pod := range unsettled {
-		t := e.timeout(pod)
-		r.alarmAfter(t.since, t.seconds)
+// setTimeoutAlarm asks to be woken when the first unsettled Pod runs out of time.
+func (r *round) setTimeoutAlarm() {
+	if r.firstTimeout == (instant{}) {
+		return
 	}
+	if r.dismissed {
+		r.firstTimeout = instant{}
+		for _, pod := range r.unsettledPods() {
+			r.inTime(pod)
+		}
+	}
+	r.alarm(r.firstTimeout.time())
 }

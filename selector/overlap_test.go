@@ -1,9 +1,7 @@
 package selector_test
 
 import (
-	"flag"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -12,18 +10,11 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/jobplan/jobplan/internal/seeded"
 	"github.com/jobplan/jobplan/selector"
 )
 
-// TestMain sets defaults for the property tests, which the command line can override.
-func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "500"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
-	os.Exit(m.Run())
-}
+func TestMain(m *testing.M) { seeded.Main(m, 500) }
 
 // selectors draws up to four terms of every kind, with bounds from 0 to 3.
 func selectors(keys, values []string) *rapid.Generator[selector.Selector] {

@@ -20,6 +20,12 @@ func Seal(version string, packed []byte) []byte {
 	return base64.RawURLEncoding.AppendEncode([]byte(version+"."), packed)
 }
 
+// Capacity returns how many packed bytes fit in a text of that size. It is negative if not even an
+// empty envelope does.
+func Capacity(version string, size int) int {
+	return base64.RawURLEncoding.DecodedLen(size-len(version+".")) - crc32.Size
+}
+
 // Open is the reverse of Seal. It refuses damaged text, and text of another version.
 func Open(version string, text []byte) ([]byte, error) {
 	found, encoded, ok := bytes.Cut(text, []byte("."))

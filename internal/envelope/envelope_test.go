@@ -23,3 +23,11 @@ func TestOpenReadsOnlyWhatSealWrote(t *testing.T) {
 	_, err = envelope.Open("2", text)
 	assert.ErrorContains(t, err, `format "1"`)
 }
+
+func TestCapacityIsTheMostThatFits(t *testing.T) {
+	for size := 8; size < 40; size++ {
+		n := envelope.Capacity("1", size)
+		assert.LessOrEqual(t, len(envelope.Seal("1", make([]byte, n))), size)
+		assert.Greater(t, len(envelope.Seal("1", make([]byte, n+1))), size)
+	}
+}
