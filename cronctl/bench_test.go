@@ -78,6 +78,39 @@ func BenchmarkReconcile(b *testing.B) {
 	benchReconcile(b, "ten years late", c, s)
 }
 
+// BenchmarkLongHistory lists the runs in no order, as a cache does.
+func BenchmarkLongHistory(b *testing.B) {
+	for _, size := range []int32{100, 1000, 10_000, 100_000} {
+		c, s := idle(b, nil, 1)
+		s.Succeeded = nil
+		for _, i := range rand.New(rand.NewPCG(1, 1)).Perm(int(size)) {
+			started := c.Created.Add(time.Duration(i) * time.Second)
+			s.Succeeded = append(s.Succeeded, cronctl.Run{Name: fmt.Sprint(c.Name, "-", 21550000+i), Started: started, Released: true})
+		}
+		for _, trimmed := range []int32{0, 1, size} {
+			c.Spec.SuccessfulJobsHistoryLimit = jobctl.Ptr(size - trimmed)
+			benchReconcile(b, fmt.Sprint(size, "/trim ", trimmed), c, s)
+		}
+	}
+}
+
+func BenchmarkManyTicksDue(b *testing.B) {
+	for _, ticks := range []int32{1000, 10_000, 100_000, 1_000_000} {
+		from, now := at("00:00").Add(-time.Duration(ticks)*time.Minute), at("00:00")
+		for name, ext := range map[string]extensions{
+			"catch-up": {CatchUp: ticks / 2},
+			"backfill": {Backfill: &cronctl.Backfill{Request: 1, From: from, To: now}},
+		} {
+			spec := settings{Schedule: "* * * * 1-5", TimeZone: jobctl.Ptr("Europe/Berlin"), Extensions: ext}
+			c, err := cronctl.New("c", "uid", from, cronctl.Spec{Settings: spec})
+			if err != nil {
+				b.Fatal(err)
+			}
+			benchReconcile(b, fmt.Sprint(name, "/", ticks), c, cronctl.Snapshot{Now: now})
+		}
+	}
+}
+
 func BenchmarkStatusJSON(b *testing.B) {
 	c, _ := idle(b, nil, 1)
 	for b.Loop() {

@@ -1,6 +1,9 @@
 package cronctl
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // diff turns the difference between the ledger and the snapshot into actions. It decides nothing
 // new, so whatever a caller leaves undone comes back.
@@ -21,18 +24,20 @@ func (p *planner) diff(runs sightings) {
 			}
 		}
 	}
-	for i := range runs {
-		r := &runs[i]
+	for i := range runs.all {
+		r := &runs.all[i]
 		if r.phase == running && !r.own {
 			r.stopping = replacing
 		}
 		if r.phase == running && r.stopping && !r.Deleting {
 			p.delete(r.Name, ReasonReplaced)
 		}
-		if !r.Released && r.phase != disowned && (r.phase != running || r.Deleting || r.stopping || p.deleting) {
+		if !r.Released && r.phase != disowned && (!r.active() || r.Deleting || p.deleting) {
 			p.plan.Release = append(p.plan.Release, r.Name)
 		}
 	}
+	slices.SortFunc(p.plan.Delete, func(a, b Deletion) int { return strings.Compare(a.Name, b.Name) })
+	slices.Sort(p.plan.Release)
 	p.trim(runs, succeeded, p.spec.SuccessfulJobsHistoryLimit)
 	p.trim(runs, failed, p.spec.FailedJobsHistoryLimit)
 	p.listActive(runs)
@@ -55,31 +60,57 @@ func (p *planner) trim(runs sightings, ending phase, limit *int32) {
 	if limit == nil || *limit < 0 {
 		return
 	}
-	var room [8]*Run
-	history := room[:0]
-	for _, r := range runs {
-		if r.phase == ending && !r.Deleting {
+	kept := func(r sighting) bool { return r.phase == ending && !r.Deleting }
+	size := runs.count(kept)
+	if size <= int(*limit) {
+		return
+	}
+	history := make([]*Run, 0, size)
+	for _, r := range runs.all {
+		if kept(r) {
 			history = append(history, r.Run)
 		}
 	}
-	if surplus := len(history) - int(*limit); surplus > 0 {
+	surplus := size - int(*limit)
+	if surplus == 1 { // as after each run, however long the history
+		history[0] = slices.MinFunc(history, byAge)
+	} else {
 		slices.SortFunc(history, byAge)
-		for _, r := range history[:surplus] {
-			p.delete(r.Name, ReasonHistoryLimit)
-		}
 	}
+	p.plan.Delete = slices.Grow(p.plan.Delete, surplus)
+	for _, r := range history[:surplus] {
+		p.delete(r.Name, ReasonHistoryLimit)
+	}
+}
+
+// byAge orders a history from the run to be trimmed first. One that never started goes last.
+func byAge(a, b *Run) int {
+	if a.Started.IsZero() != b.Started.IsZero() {
+		return b.Started.Compare(a.Started)
+	}
+	if order := a.Started.Compare(b.Started); order != 0 {
+		return order
+	}
+	return strings.Compare(a.Name, b.Name)
 }
 
 // listActive keeps the status's own list if it is still right.
 func (p *planner) listActive(runs sightings) {
-	var room [8]RunRef
-	active := room[:0]
-	for _, r := range runs {
-		if r.phase == running && !r.stopping {
+	old, size := p.plan.Status.Active, runs.count(sighting.active)
+	right := len(old) == size
+	for i := 0; right && i < size; i++ {
+		r := runs.find(old[i].Name)
+		right = r != nil && r.active() && r.UID == old[i].UID && (i == 0 || old[i-1].Name < r.Name)
+	}
+	if right {
+		return
+	}
+	active := slices.Grow([]RunRef(nil), size)
+	for _, r := range runs.all {
+		if r.active() {
 			active = append(active, RunRef{r.Name, r.UID})
 		}
 	}
-	if !slices.Equal(active, p.plan.Status.Active) {
-		p.plan.Status.Active = append([]RunRef(nil), active...)
-	}
+	slices.SortFunc(active, func(a, b RunRef) int { return strings.Compare(a.Name, b.Name) })
+	p.plan.Status.Active = active
 }

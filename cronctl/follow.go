@@ -127,6 +127,7 @@ func (p *planner) followBackfill() {
 		p.backfill = asked.Request
 		p.backfillCursor, p.backfillEnd = seconds(asked.From.Add(-time.Nanosecond)), min(seconds(asked.To), p.now)
 		if p.ticks.next(p.backfillCursor) > p.backfillEnd {
+			p.backfillCursor = p.backfillEnd
 			p.report(Transition{
 				Type: Skipped, Reason: ReasonNoTicks, Request: p.backfill,
 				Message: fmt.Sprintf("backfill %d has no tick up to %s", p.backfill, format(p.backfillEnd)),

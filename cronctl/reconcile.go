@@ -23,7 +23,7 @@ func Reconcile(cronJob CronJob, snapshot Snapshot) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	var room [8]sighting
+	var room [fewRuns]sighting
 	runs, err := sight(room[:0], &snapshot)
 	if err != nil {
 		return Plan{}, err
@@ -148,16 +148,15 @@ func (p *planner) finish(c *CronJob) {
 }
 
 func (p *planner) report(t Transition) {
-	if p.plan.Transitions == nil {
-		p.plan.Transitions = make([]Transition, 0, 2)
-	}
 	p.plan.Transitions = append(p.plan.Transitions, t)
 }
 
 func (p *planner) reportRun(event Event, reason Reason, e *entry) {
+	var room [96]byte
 	tick := instant(e.tick)
+	message := tick.AppendFormat(append(append(append(room[:0], "run "...), e.name...), " for "...), time.RFC3339)
 	p.report(Transition{
-		Type: event, Reason: reason, Message: "run " + e.name + " for " + format(e.tick),
+		Type: event, Reason: reason, Message: string(message),
 		Run: e.name, First: tick, Last: tick, Count: 1, Request: e.request,
 	})
 }

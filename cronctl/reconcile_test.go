@@ -173,6 +173,7 @@ func TestReconcileRefusesWhatItCannotDecide(t *testing.T) {
 		"creationTimestamp":       func(r *rig) { r.Created = time.Time{} },
 		"spec.concurrencyPolicy":  func(r *rig) { r.Spec.ConcurrencyPolicy = "forbid" },
 		"spec.extensions.queue":   func(r *rig) { r.Spec.Extensions.Queue = true },
+		`the run "7" twice`:       func(r *rig) { r.Failed = runs(strings.Split("0123456789abcdefghij7", "")...) },
 		"without a name":          func(r *rig) { r.Running = runs("a", "") },
 		`lists the run "a" twice`: func(r *rig) { r.Running, r.Failed = runs("a"), runs("b", "a") },
 	} {

@@ -1,68 +1,9 @@
 package cronctl
 
 import (
-	"cmp"
-	"errors"
-	"fmt"
 	"slices"
-	"strings"
 	"time"
 )
-
-// sighting is a run in the snapshot.
-type sighting struct {
-	*Run
-	phase phase
-	// own says that the ledger had an entry for the run, and stopping that it is to be deleted.
-	own, stopping bool
-}
-
-type phase uint8
-
-const (
-	running phase = iota
-	succeeded
-	failed
-	disowned
-)
-
-// sightings are in order of name, so that the snapshot's own order decides nothing.
-type sightings []sighting
-
-func sight(runs sightings, s *Snapshot) (sightings, error) {
-	runs = slices.Grow(runs, len(s.Running)+len(s.Succeeded)+len(s.Failed))
-	// History comes first because it is older, and so tends to sort first.
-	for _, list := range [...]struct {
-		runs  []Run
-		phase phase
-	}{{s.Failed, failed}, {s.Succeeded, succeeded}, {s.Running, running}} {
-		for i := range list.runs {
-			r := sighting{Run: &list.runs[i], phase: list.phase}
-			if r.Disowned {
-				r.phase = disowned
-			}
-			runs = append(runs, r)
-		}
-	}
-	slices.SortFunc(runs, func(a, b sighting) int { return strings.Compare(a.Name, b.Name) })
-	if len(runs) > 0 && runs[0].Name == "" {
-		return nil, errors.New("cronctl: the snapshot has a run without a name")
-	}
-	for i := 1; i < len(runs); i++ {
-		if runs[i].Name == runs[i-1].Name {
-			return nil, fmt.Errorf("cronctl: the snapshot lists the run %q twice", runs[i].Name)
-		}
-	}
-	return runs, nil
-}
-
-func (runs sightings) find(name string) *sighting {
-	i, ok := slices.BinarySearchFunc(runs, name, func(r sighting, name string) int { return strings.Compare(r.Name, name) })
-	if !ok {
-		return nil
-	}
-	return &runs[i]
-}
 
 // outcome is a run of the CronJob's own that has been seen to end.
 type outcome struct {
@@ -100,7 +41,7 @@ func (p *planner) settle(runs sightings) {
 			p.count(&outcomes[i])
 		}
 	}
-	for _, r := range runs {
+	for _, r := range runs.all {
 		// Failures get no such sweep: once its entry is gone, a replaced run would pass for one.
 		if r.phase == succeeded {
 			p.noteSuccess(seconds(r.Finished))
@@ -180,12 +121,7 @@ type load struct {
 // forget removes the entries of runs that the snapshot would show by now if they existed, and
 // counts the load that remains.
 func (p *planner) forget(runs sightings) {
-	p.load = load{}
-	for _, r := range runs {
-		if r.phase == running {
-			p.load.running++
-		}
-	}
+	p.load = load{running: runs.count(func(r sighting) bool { return r.phase == running })}
 	gone := false
 	for i := range p.entries {
 		switch e := &p.entries[i]; {
@@ -214,12 +150,4 @@ func (p *planner) shownBy(e *entry) int64 { return e.since + 1 + p.lag }
 
 func (p *planner) compact() {
 	p.entries = slices.DeleteFunc(p.entries, func(e entry) bool { return e.state == none })
-}
-
-// byAge orders a history from the run to be trimmed first. One that never started goes last.
-func byAge(a, b *Run) int {
-	if a.Started.IsZero() != b.Started.IsZero() {
-		return b.Started.Compare(a.Started)
-	}
-	return cmp.Or(a.Started.Compare(b.Started), strings.Compare(a.Name, b.Name))
 }
