@@ -1,0 +1,115 @@
+package kube
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/jobplan/jobplan/jobctl"
+)
+
+// Job returns a stored Job as the library sees it, with as much LedgerBudget as
+// its other annotations leave. The error is an [*AnnotationError].
+func Job(object *batchv1.Job) (jobctl.Job, error) {
+	job := jobctl.Job{
+		Name:         object.Name,
+		UID:          string(object.UID),
+		Deleting:     object.DeletionTimestamp != nil,
+		LedgerBudget: ledgerBudget(object.Annotations),
+	}
+	readStatus(&job.Status, &object.Status)
+	if err := readJobSpec(&job.Spec, &object.ObjectMeta, &object.Spec); err != nil {
+		return jobctl.Job{}, err
+	}
+	if err := checkExtensions(&job.Spec); err != nil {
+		return jobctl.Job{}, err
+	}
+	if err := readLedger(&object.ObjectMeta, &job.Status.Ledger); err != nil {
+		return jobctl.Job{}, err
+	}
+	return job, nil
+}
+
+// checkExtensions does for the annotation what admission has done for the rest.
+func checkExtensions(spec *jobctl.Spec) error {
+	if spec.Extensions == (jobctl.Extensions{}) {
+		return nil
+	}
+	// Labels and the selector are most of the work, and have no bearing.
+	bare := jobctl.Spec{Settings: spec.Settings}
+	var faults jobctl.FieldErrors
+	errors.As(bare.ValidateTemplate(), &faults)
+	faults = slices.DeleteFunc(faults, func(f jobctl.FieldError) bool { return !strings.HasPrefix(f.Path, "spec.extensions") })
+	if len(faults) > 0 {
+		return &AnnotationError{ExtensionsAnnotation, faults}
+	}
+	return nil
+}
+
+func readStatus(out *jobctl.Status, in *batchv1.JobStatus) {
+	out.StartTime, out.CompletionTime = timeOf(in.StartTime), timeOf(in.CompletionTime)
+	out.Active, out.Succeeded, out.Failed = in.Active, in.Succeeded, in.Failed
+	if in.Ready != nil {
+		out.Ready = *in.Ready
+	}
+	if in.Terminating != nil {
+		out.Terminating = *in.Terminating
+	}
+	if in.CompletedIndexes != "" {
+		out.CompletedIndexes = readIndexes(in.CompletedIndexes)
+	}
+	if in.FailedIndexes != nil {
+		out.FailedIndexes = readIndexes(*in.FailedIndexes)
+	}
+	out.Conditions = convert(in.Conditions, func(c *batchv1.JobCondition) jobctl.Condition {
+		return jobctl.Condition{
+			Type: jobctl.State(c.Type), Status: jobctl.ConditionStatus(c.Status),
+			Reason: jobctl.Reason(c.Reason), Message: c.Message, LastTransitionTime: c.LastTransitionTime.Time,
+		}
+	})
+}
+
+func readIndexes(text string) (set jobctl.IndexSet) {
+	_ = set.UnmarshalText([]byte(text)) // never fails
+	return set
+}
+
+// SetJobStatus puts a status into a Job, and its ledger into the LedgerAnnotation.
+// One update of the status subresource stores both.
+func SetJobStatus(object *batchv1.Job, status jobctl.Status) {
+	old := object.Status.Conditions
+	object.Status = batchv1.JobStatus{
+		StartTime:        optionalTime(status.StartTime),
+		CompletionTime:   optionalTime(status.CompletionTime),
+		Active:           status.Active,
+		Ready:            new(status.Ready),
+		Terminating:      new(status.Terminating),
+		Succeeded:        status.Succeeded,
+		Failed:           status.Failed,
+		CompletedIndexes: status.CompletedIndexes.String(),
+		Conditions:       convert(status.Conditions, func(c *jobctl.Condition) batchv1.JobCondition { return jobCondition(c, old) }),
+	}
+	if object.Spec.BackoffLimitPerIndex != nil {
+		object.Status.FailedIndexes = new(status.FailedIndexes.String())
+	}
+	annotate(&object.ObjectMeta, LedgerAnnotation, status.Ledger.String())
+}
+
+// jobCondition keeps the probe time of a condition that has not changed.
+func jobCondition(c *jobctl.Condition, old []batchv1.JobCondition) batchv1.JobCondition {
+	when := metav1.NewTime(c.LastTransitionTime)
+	condition := batchv1.JobCondition{
+		Type: batchv1.JobConditionType(c.Type), Status: corev1.ConditionStatus(c.Status),
+		Reason: string(c.Reason), Message: c.Message, LastProbeTime: when, LastTransitionTime: when,
+	}
+	for i := range old {
+		if o := &old[i]; o.Type == condition.Type && o.LastTransitionTime.Equal(&when) {
+			condition.LastProbeTime = o.LastProbeTime
+		}
+	}
+	return condition
+}

@@ -1,0 +1,69 @@
+package kube
+
+import (
+	"maps"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/jobplan/jobplan/jobctl"
+)
+
+// NewPod returns the Pod for one of a plan's creations. It is controlled by the
+// Job, and has the Finalizer.
+func NewPod(object *batchv1.Job, job jobctl.Job, creation jobctl.Creation) *corev1.Pod {
+	pod := StampPod(&object.Spec.Template, job, creation)
+	pod.Namespace = object.Namespace
+	pod.OwnerReferences = []metav1.OwnerReference{OwnerReference(object)}
+	return pod
+}
+
+// OwnerReference returns the reference that makes a Job the controller of a Pod.
+func OwnerReference(object *batchv1.Job) metav1.OwnerReference {
+	return *metav1.NewControllerRef(object, batchv1.SchemeGroupVersion.WithKind("Job"))
+}
+
+// StampPod is [NewPod] for a custom resource: it leaves the namespace and the
+// owner to the caller.
+func StampPod(template *corev1.PodTemplateSpec, job jobctl.Job, creation jobctl.Creation) *corev1.Pod {
+	stamp := job.Stamp(creation)
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
+		Name:        creation.Name,
+		Labels:      merged(template.Labels, stamp.Labels),
+		Annotations: merged(template.Annotations, stamp.Annotations),
+		Finalizers:  slices.Clone(template.Finalizers),
+	}}
+	if released(&pod.ObjectMeta) {
+		pod.Finalizers = append(pod.Finalizers, Finalizer)
+	}
+	template.Spec.DeepCopyInto(&pod.Spec)
+	if stamp.Hostname != "" {
+		pod.Spec.Hostname = stamp.Hostname
+	}
+	for _, name := range slices.Sorted(maps.Keys(stamp.Env)) {
+		variable := corev1.EnvVar{Name: name, Value: stamp.Env[name]}
+		addEnv(pod.Spec.InitContainers, variable)
+		addEnv(pod.Spec.Containers, variable)
+	}
+	return pod
+}
+
+func addEnv(containers []corev1.Container, variable corev1.EnvVar) {
+	for i := range containers {
+		c := &containers[i]
+		if !slices.ContainsFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == variable.Name }) {
+			c.Env = append(c.Env, variable)
+		}
+	}
+}
+
+func merged(under, over map[string]string) map[string]string {
+	if len(under) == 0 {
+		return over
+	}
+	all := maps.Clone(under)
+	maps.Copy(all, over)
+	return all
+}

@@ -1,0 +1,230 @@
+package kube
+
+import (
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/jobplan/jobplan/jobctl"
+)
+
+// Snapshot returns what the Pods that a Job controls say. lag is how far the list
+// may be behind now.
+//
+// A Pod without the Finalizer is released. Containers are listed only for a Pod
+// in which one has exited or restarted, and conditions only for a Job with a
+// podFailurePolicy: no decision reads them otherwise.
+func Snapshot(job jobctl.Job, pods []*corev1.Pod, now time.Time, lag time.Duration) jobctl.Snapshot {
+	snapshot := jobctl.Snapshot{Now: now, Lag: lag}
+	refill(&snapshot, &job, pods)
+	return snapshot
+}
+
+// Reconcile is jobctl.Reconcile on the [Snapshot] of the Pods. It reuses the memory
+// of snapshots, which no plan refers to, and so takes about half the time.
+func Reconcile(job jobctl.Job, pods []*corev1.Pod, now time.Time, lag time.Duration) (jobctl.Plan, error) {
+	snapshot := snapshots.Get().(*jobctl.Snapshot)
+	defer snapshots.Put(snapshot)
+	snapshot.Now, snapshot.Lag = now, lag
+	refill(snapshot, &job, pods)
+	return jobctl.Reconcile(job, *snapshot)
+}
+
+var snapshots = sync.Pool{New: func() any { return new(jobctl.Snapshot) }}
+
+// refill overwrites the lists of a snapshot.
+func refill(snapshot *jobctl.Snapshot, job *jobctl.Job, pods []*corev1.Pod) {
+	var sizes [3]int
+	for _, pod := range pods {
+		sizes[listOf(pod)]++
+	}
+	lists := [3][]jobctl.Pod{snapshot.Running, snapshot.Succeeded, snapshot.Failed}
+	for i, size := range sizes {
+		lists[i] = slices.Grow(lists[i][:0], size)[:size]
+	}
+	snapshot.Running, snapshot.Succeeded, snapshot.Failed = lists[0], lists[1], lists[2]
+
+	reader := podReader{wantConditions: job.Spec.PodFailurePolicy != nil}
+	var next [3]int
+	for i, pod := range pods {
+		list := listOf(pod)
+		reader.left = len(pods) - i
+		reader.read(&lists[list][next[list]], pod)
+		next[list]++
+	}
+	for _, list := range lists {
+		if len(list) > 0 {
+			job.Identify(list)
+		}
+	}
+	if mode := job.Spec.CompletionMode; mode != nil && *mode == jobctl.Indexed {
+		indexStrays(lists, pods)
+	}
+}
+
+// listOf returns 0, 1 or 2 for a Pod that is running, succeeded or failed.
+func listOf(pod *corev1.Pod) int {
+	switch pod.Status.Phase {
+	case corev1.PodSucceeded:
+		return 1
+	case corev1.PodFailed:
+		return 2
+	}
+	return 0
+}
+
+// indexStrays finds the index of each Pod whose name does not tell.
+func indexStrays(lists [3][]jobctl.Pod, pods []*corev1.Pod) {
+	for _, pod := range pods {
+		list := &lists[listOf(pod)]
+		if out := &(*list)[0]; out.Attempt == 0 {
+			index, err := strconv.ParseInt(pod.Annotations[jobctl.IndexKey], 10, 32)
+			if out.Slot = int32(index); err != nil || index < 0 {
+				out.Slot = -1
+			}
+		}
+		*list = (*list)[1:]
+	}
+}
+
+// podReader cuts the Pods' short lists from a few long ones.
+type podReader struct {
+	wantConditions bool
+	left           int // Pods still to read
+	containers     []jobctl.Container
+	conditions     []jobctl.PodCondition
+}
+
+// take cuts n elements from spare, which it renews with enough for more Pods.
+func take[T any](spare *[]T, n, pods int) []T {
+	const mostPods = 256
+	if len(*spare) < n {
+		*spare = make([]T, n*min(pods, mostPods))
+	}
+	taken := (*spare)[:n:n]
+	*spare = (*spare)[n:]
+	return taken
+}
+
+func (r *podReader) read(out *jobctl.Pod, pod *corev1.Pod) {
+	status := &pod.Status
+	*out = jobctl.Pod{}
+	out.Name, out.Created, out.Released = pod.Name, pod.CreationTimestamp.Time, released(&pod.ObjectMeta)
+	if pod.DeletionTimestamp != nil {
+		// The timestamp is the end of the grace period.
+		out.Deleted = pod.DeletionTimestamp.Time
+		if grace := pod.DeletionGracePeriodSeconds; grace != nil {
+			out.Deleted = time.Unix(out.Deleted.Unix()-*grace, int64(out.Deleted.Nanosecond()))
+		}
+	}
+	switch {
+	case pod.Spec.NodeName == "" && status.Phase != corev1.PodRunning:
+		out.Phase = jobctl.PhaseUnscheduled
+	case status.Phase == corev1.PodUnknown:
+		out.Phase = jobctl.PhaseUnknown
+	case status.Phase == corev1.PodPending || status.Phase == "":
+		out.Phase = jobctl.PhasePending
+	}
+	for i := range status.Conditions {
+		if c := &status.Conditions[i]; c.Type == corev1.PodReady {
+			out.Ready, out.ReadyChanged = c.Status == corev1.ConditionTrue, c.LastTransitionTime.Time
+			break
+		}
+	}
+	if out.Phase <= jobctl.PhaseUnknown {
+		out.Started = started(pod)
+	}
+	if eventful(status.ContainerStatuses) || eventful(status.InitContainerStatuses) {
+		out.Containers = r.readContainers(pod)
+	}
+	if r.wantConditions && len(status.Conditions) > 0 {
+		out.Conditions = take(&r.conditions, len(status.Conditions), r.left)
+		for i := range status.Conditions {
+			c := &status.Conditions[i]
+			out.Conditions[i] = jobctl.PodCondition{Type: jobctl.PodConditionType(c.Type), Status: jobctl.ConditionStatus(c.Status)}
+		}
+	}
+}
+
+// started returns when the Pod left pending, which is when the last of its regular
+// containers first started. A Pod does not keep that time past a restart: the end
+// of its initialisation then stands in, so that restarts cannot put off a timeout.
+func started(pod *corev1.Pod) time.Time {
+	var last *time.Time
+	for i := range pod.Status.ContainerStatuses {
+		var at *time.Time
+		switch c := &pod.Status.ContainerStatuses[i]; {
+		case c.RestartCount > 1:
+			return initialized(pod)
+		case c.LastTerminationState.Terminated != nil:
+			at = &c.LastTerminationState.Terminated.StartedAt.Time
+		case c.State.Running != nil:
+			at = &c.State.Running.StartedAt.Time
+		case c.State.Terminated != nil:
+			at = &c.State.Terminated.StartedAt.Time
+		default:
+			continue
+		}
+		if last == nil || at.After(*last) {
+			last = at
+		}
+	}
+	if last == nil || last.Unix() <= 0 { // a container that could not start has the epoch
+		return initialized(pod)
+	}
+	return *last
+}
+
+func initialized(pod *corev1.Pod) time.Time {
+	for i := range pod.Status.Conditions {
+		c := &pod.Status.Conditions[i]
+		if c.Type == corev1.PodInitialized && c.Status == corev1.ConditionTrue && !c.LastTransitionTime.IsZero() {
+			return c.LastTransitionTime.Time
+		}
+	}
+	if pod.Status.StartTime != nil {
+		return pod.Status.StartTime.Time
+	}
+	return pod.CreationTimestamp.Time
+}
+
+func eventful(containers []corev1.ContainerStatus) bool {
+	for i := range containers {
+		if c := &containers[i]; c.RestartCount > 0 || c.State.Terminated != nil {
+			return true
+		}
+	}
+	return false
+}
+
+func (r *podReader) readContainers(pod *corev1.Pod) []jobctl.Container {
+	regular, initial := pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses
+	containers := take(&r.containers, len(regular)+len(initial), r.left)
+	for i := range regular {
+		readContainer(&containers[i], &regular[i], jobctl.RegularContainer)
+	}
+	for i := range initial {
+		readContainer(&containers[len(regular)+i], &initial[i], initKind(pod, initial[i].Name))
+	}
+	return containers
+}
+
+func readContainer(out *jobctl.Container, in *corev1.ContainerStatus, kind jobctl.ContainerKind) {
+	out.Name, out.Kind, out.Restarts = in.Name, kind, in.RestartCount
+	if exit := in.State.Terminated; exit != nil {
+		out.ExitCode, out.Finished = exit.ExitCode, exit.FinishedAt.Time
+	}
+}
+
+func initKind(pod *corev1.Pod, name string) jobctl.ContainerKind {
+	for i := range pod.Spec.InitContainers {
+		c := &pod.Spec.InitContainers[i]
+		if c.Name == name && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			return jobctl.SidecarContainer
+		}
+	}
+	return jobctl.InitContainer
+}
