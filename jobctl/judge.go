@@ -31,7 +31,7 @@ func (r *round) judge() {
 	if r.verdict.Type == FailureTarget {
 		for _, pod := range r.unsettledPods() {
 			if !pod.uncountable() {
-				r.countFailure(pod, "")
+				r.countFailure(r.job.Spec.PodFailurePolicy.judge(pod, "").action)
 			}
 		}
 	}
@@ -51,6 +51,9 @@ func (r *round) tally() tally {
 		succeeded:     int64(status.Succeeded),
 		failed:        int64(status.Failed),
 		failedIndexes: int64(status.FailedIndexes.Len()),
+	}
+	if r.rules.indexed {
+		t.succeeded = int64(status.CompletedIndexes.Len())
 	}
 	if chosen := r.rules.chosen; chosen != nil {
 		t.succeeded = int64(chosen.overlap(status.CompletedIndexes))

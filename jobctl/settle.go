@@ -23,7 +23,11 @@ func (r *round) settle() {
 		r.settleFailures(r.settleSuccesses())
 	}
 	if r.rules.indexed {
-		status.Succeeded = int32(status.CompletedIndexes.Len())
+		// An API server lets the count fall only while completions equals parallelism,
+		// which a second edit can undo before the first is seen.
+		if n := int32(status.CompletedIndexes.Len()); n > status.Succeeded || r.rules.completions == r.rules.parallelism {
+			status.Succeeded = n
+		}
 		r.dropInvalidIndexes()
 	}
 }
@@ -72,13 +76,17 @@ func (r *round) settleFailures(lastSuccess time.Time) {
 		} else {
 			r.retire(f.pod, bySupersession)
 		}
-		if !r.rules.runs(f.pod.Slot) || f.pod.uncountable() {
+		if f.pod.uncountable() {
 			continue
 		}
-		ruling := r.countFailure(f.pod, f.condition)
+		ruling := r.job.Spec.PodFailurePolicy.judge(f.pod, f.condition)
 		if ruling.action == FailJob && r.ruleFailure == "" {
 			r.ruleFailure = ruling.describe(f.pod)
 		}
+		if !r.rules.runs(f.pod.Slot) {
+			continue
+		}
+		r.countFailure(ruling.action)
 		if r.rules.workQueue {
 			r.noteEnd(f.pod)
 		}
@@ -102,12 +110,10 @@ func (r *round) settleFailures(lastSuccess time.Time) {
 }
 
 // countFailure adds a Pod to the failed count, unless a rule ignores it.
-func (r *round) countFailure(pod *Pod, extra PodConditionType) ruling {
-	ruling := r.job.Spec.PodFailurePolicy.judge(pod, extra)
-	if ruling.action != Ignore {
+func (r *round) countFailure(action FailureAction) {
+	if action != Ignore {
 		r.plan.Status.Failed = saturated(int64(r.plan.Status.Failed) + 1)
 	}
-	return ruling
 }
 
 // delays reports whether a failure with that action lengthens the retry delay.
