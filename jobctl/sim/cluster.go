@@ -24,7 +24,8 @@ type Cluster struct {
 	// booked counts the appointments, so that those for one time keep their order.
 	booked  uint64
 	changed []*job
-	news    bool // a Pod has changed since the last Wait
+	news    bool   // a Pod has changed since the last Wait
+	cache   *cache // if set, follows the changes
 }
 
 // job is the Pods of one Job that have not both ended and been released.
@@ -53,37 +54,55 @@ func (c *Cluster) snapshot(uid string) jobctl.Snapshot {
 	if j == nil {
 		return jobctl.Snapshot{Now: c.now}
 	}
+	return snapshotOf(j.pods, func(p *pod) *sighting { return &p.sighting }, c.now)
+}
+
+// snapshotOf sorts Pods into lists, by how each is seen. It leaves out those seen as nil.
+func snapshotOf[P any](pods []P, see func(P) *sighting, now time.Time) jobctl.Snapshot {
 	var counts [listCount]int
-	for _, p := range j.pods {
-		counts[p.list]++
+	for _, p := range pods {
+		if s := see(p); s != nil {
+			counts[s.list]++
+		}
 	}
 	var lists [listCount][]jobctl.Pod
-	room := make([]jobctl.Pod, len(j.pods))
+	room := make([]jobctl.Pod, counts[running]+counts[succeeded]+counts[failed])
 	for i, n := range counts {
 		if n > 0 {
 			lists[i], room = room[:0:n], room[n:]
 		}
 	}
-	for _, p := range j.pods {
-		lists[p.list] = append(lists[p.list], p.Pod)
+	for _, p := range pods {
+		if s := see(p); s != nil {
+			lists[s.list] = append(lists[s.list], s.Pod)
+		}
 	}
-	return jobctl.Snapshot{Running: lists[running], Succeeded: lists[succeeded], Failed: lists[failed], Now: c.now}
+	return jobctl.Snapshot{Running: lists[running], Succeeded: lists[succeeded], Failed: lists[failed], Now: now}
 }
 
 // Create makes the Pods whose names the Job does not have. A Creation needs only a
 // name, and in an Indexed Job a Slot, so it need not come from a plan.
 func (c *Cluster) Create(_ context.Context, of jobctl.Job, pods []jobctl.Creation) error {
-	j := c.jobs[of.UID]
-	if j == nil {
-		j = newJob(&of)
-		c.jobs[of.UID] = j
-	}
+	j := c.job(&of)
 	for _, creation := range pods {
-		if j.byName[creation.Name] == nil {
-			c.create(j, creation)
-		}
+		c.create(j, creation, Created)
 	}
 	return nil
+}
+
+// Adopt gives the Job a new Pod that no plan asked for, unless it has one of that
+// name. index is its completion index, or -1.
+func (c *Cluster) Adopt(of jobctl.Job, name string, index int32) {
+	c.create(c.job(&of), jobctl.Creation{Name: name, Slot: index}, Adopted)
+}
+
+func (c *Cluster) job(of *jobctl.Job) *job {
+	j := c.jobs[of.UID]
+	if j == nil {
+		j = newJob(of)
+		c.jobs[of.UID] = j
+	}
+	return j
 }
 
 func newJob(of *jobctl.Job) *job {
@@ -119,11 +138,16 @@ func (c *Cluster) Delete(_ context.Context, of jobctl.Job, pods []jobctl.Deletio
 func (c *Cluster) Release(_ context.Context, of jobctl.Job, names []string) error {
 	for _, name := range names {
 		if p := c.find(of.UID, name); p != nil {
-			p.Released = true
-			p.collect()
+			c.release(p)
 		}
 	}
 	return nil
+}
+
+func (c *Cluster) release(p *pod) {
+	p.Released = true
+	c.cache.note(p)
+	p.collect()
 }
 
 func (c *Cluster) find(uid, name string) *pod {
@@ -210,8 +234,10 @@ func (c *Cluster) Wait(ctx context.Context, until time.Time) error {
 	return nil
 }
 
-// touch notes that a Pod of the Job has changed.
-func (c *Cluster) touch(j *job) {
+// touch notes that a Pod has changed.
+func (c *Cluster) touch(p *pod) {
+	c.cache.note(p)
+	j := p.job
 	if c.news = true; !j.changed {
 		c.changed, j.changed = append(c.changed, j), true
 	}

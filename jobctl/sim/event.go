@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -20,7 +21,7 @@ type Event struct {
 	Pod   string
 	Index int32
 
-	// Failed says that a Pod has ended without success.
+	// Failed says that a Pod has ended without success, or that a verdict is failure.
 	Failed bool
 	// Container has exited with ExitCode, in an Ended or Restarted event. A Pod that
 	// never started, or was lost, has neither.
@@ -29,22 +30,41 @@ type Event struct {
 	// Condition is the one that an ended Pod has, if any.
 	Condition jobctl.PodConditionType
 
-	// Reason and Force are those of a deletion.
+	// Reason is that of a deletion or a verdict, or names a fault.
 	Reason jobctl.Reason
 	Force  bool
+
+	// Successes and Failures are the Job's totals in a Counted event.
+	Successes, Failures int32
+	// Spec is the new spec in an Edited event.
+	Spec *jobctl.Spec
 }
 
 // Kind says what happened.
 type Kind string
 
-// What happens to a Pod. Its first event is Created, and its last Ended or Disowned.
+// What happens to a Pod. Its first event is Created or Adopted, and its last Ended or
+// Disowned.
 const (
 	Created   Kind = "created"
+	Adopted   Kind = "adopted" // it became the Job's, which had not asked for it
 	Started   Kind = "started"
 	Restarted Kind = "restarted" // a container that had exited runs again
 	Deleted   Kind = "deleted"   // it was told to stop
 	Ended     Kind = "ended"
 	Disowned  Kind = "disowned"
+)
+
+// What a controller does, and what is done to it. Play reports these; a Cluster, which
+// knows of no controller, does not.
+const (
+	Released   Kind = "released"    // a Pod may be forgotten once it has ended
+	Counted    Kind = "counted"     // the status was saved
+	Judged     Kind = "judged"      // the Job has its verdict
+	Finished   Kind = "finished"    // the Job is Complete or Failed
+	Edited     Kind = "edited"      // the controller has taken up a new spec
+	JobDeleted Kind = "job deleted" // the controller has learnt that the Job is being deleted
+	Faulted    Kind = "faulted"     // the controller is held up until it next gets something done
 )
 
 // ReasonEvicted is the Reason of a deletion that the Job did not ask for.
@@ -63,6 +83,13 @@ func (e Event) String() string {
 	add(e.Condition != "", "%s", e.Condition)
 	add(e.Reason != "", "%s", e.Reason)
 	add(e.Force, "by force")
+	add(e.Kind == Counted, "%d succeeded, %d failed", e.Successes, e.Failures)
+	if e.Spec != nil {
+		settings := e.Spec.Settings
+		settings.Selector = nil           // it is long, and never changes
+		text, _ := json.Marshal(settings) // plain data, which cannot fail
+		add(true, "%s", text)
+	}
 	text := strings.TrimSpace(e.Pod + " " + string(e.Kind))
 	if len(details) > 0 {
 		text += " (" + strings.Join(details, ", ") + ")"

@@ -17,11 +17,10 @@ const (
 // pod is a Pod, and what is to become of it. Snapshots share its lists of containers
 // and conditions, so those are replaced and never changed.
 type pod struct {
-	jobctl.Pod
+	sighting
 	appointment
 	job      *job
 	position int // in job.pods
-	list     list
 	creation jobctl.Creation
 
 	// The present run: its fate, the container that it is about, and its start.
@@ -30,6 +29,12 @@ type pod struct {
 	since time.Time
 	// pace has each container's restart delays, once one has restarted.
 	pace []backoff.Restarts
+}
+
+// sighting is a Pod as a snapshot shows it.
+type sighting struct {
+	jobctl.Pod
+	list list
 }
 
 // list is one of the lists of a snapshot.
@@ -42,11 +47,13 @@ const (
 	listCount
 )
 
-func (p *pod) over() bool { return p.list != running || p.Disowned }
+func (s *sighting) over() bool { return s.list != running || s.Disowned }
+
+func (s *sighting) forgettable() bool { return s.Released && s.over() }
 
 // collect forgets the Pod if nobody needs it any more.
 func (p *pod) collect() {
-	if !p.Released || !p.over() {
+	if !p.forgettable() {
 		return
 	}
 	j, last := p.job, len(p.job.pods)-1
@@ -57,17 +64,20 @@ func (p *pod) collect() {
 
 // report tells of a change to a Pod.
 func (c *Cluster) report(p *pod, e Event) {
-	if c.touch(p.job); c.OnEvent != nil {
+	if c.touch(p); c.OnEvent != nil {
 		e.Time, e.Job, e.UID, e.Pod, e.Index = c.now, p.job.name, p.job.uid, p.Name, p.Slot
 		c.OnEvent(e)
 	}
 }
 
-func (c *Cluster) create(j *job, creation jobctl.Creation) {
-	p := &pod{Pod: creation.Pod(), job: j, position: len(j.pods), creation: creation}
+func (c *Cluster) create(j *job, creation jobctl.Creation, how Kind) {
+	if j.byName[creation.Name] != nil {
+		return
+	}
+	p := &pod{sighting: sighting{Pod: creation.Pod()}, job: j, position: len(j.pods), creation: creation}
 	p.Phase, p.Created, p.Containers = jobctl.PhasePending, c.now, j.containers
 	j.pods, j.byName[p.Name] = append(j.pods, p), p
-	c.report(p, Event{Kind: Created})
+	c.report(p, Event{Kind: how})
 	switch c.draw(p); {
 	case p.fate.Mishap >= Refused:
 		c.exit(p)
@@ -165,7 +175,7 @@ func (c *Cluster) awaitRestart(p *pod) {
 	}
 	var delay time.Duration
 	delay, p.pace[p.actor] = p.pace[p.actor].Next(c.now.Sub(p.since))
-	c.touch(p.job)
+	c.touch(p)
 	c.book(p, toRestart, delay)
 }
 

@@ -1,0 +1,113 @@
+package jobtest
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/sim"
+)
+
+// terms is the checker's own reading of a spec.
+type terms struct {
+	*jobctl.Spec
+	parallelism, backoffLimit int
+	// needed is the number of successes that complete the Job.
+	needed int
+	// awaitsEnd says that a terminating Pod keeps its place.
+	queue, indexed, suspended, awaitsEnd bool
+	deadline                             time.Duration
+	timeouts
+}
+
+type timeouts struct{ pending, run, terminating time.Duration }
+
+// never is longer than any history, and short enough to add to.
+const never time.Duration = math.MaxInt64 / 4
+
+func read(spec *jobctl.Spec) terms {
+	e := &spec.Extensions
+	t := terms{
+		Spec:         spec,
+		parallelism:  int(or(spec.Parallelism, 1)),
+		backoffLimit: int(or(spec.BackoffLimit, 6)),
+		needed:       int(or(spec.Completions, 1)),
+		queue:        spec.Completions == nil && spec.Parallelism != nil,
+		indexed:      or(spec.CompletionMode, "") == jobctl.Indexed,
+		suspended:    or(spec.Suspend, false),
+		awaitsEnd:    spec.PodFailurePolicy != nil || or(spec.PodReplacementPolicy, "") == jobctl.ReplaceFailed,
+		deadline:     seconds(spec.ActiveDeadlineSeconds),
+		timeouts:     timeouts{seconds(e.PendingTimeoutSeconds), seconds(e.RunTimeoutSeconds), seconds(e.TerminatingTimeoutSeconds)},
+	}
+	if spec.BackoffLimit == nil && spec.BackoffLimitPerIndex != nil {
+		t.backoffLimit = math.MaxInt32
+	}
+	if e.Indexes != nil {
+		t.needed = e.Indexes.Len()
+	}
+	return t
+}
+
+func or[T any](p *T, fallback T) T {
+	if p == nil {
+		return fallback
+	}
+	return *p
+}
+
+func seconds(n *int64) time.Duration {
+	if n == nil || *n >= int64(never/time.Second) {
+		return never
+	}
+	return time.Duration(*n) * time.Second
+}
+
+// has reports whether a Pod with that index does the Job's work.
+func (t *terms) has(index int32) bool {
+	chosen := t.Extensions.Indexes
+	return !t.indexed || (index >= 0 && index < or(t.Completions, 1) && (chosen == nil || chosen.Contains(index)))
+}
+
+// action returns what the podFailurePolicy makes of a failed Pod's end.
+func (t *terms) action(end *sim.Event) jobctl.FailureAction {
+	for _, rule := range t.rules() {
+		if codes := rule.OnExitCodes; codes != nil {
+			if end.ExitCode != 0 && or(codes.ContainerName, end.Container) == end.Container &&
+				slices.Contains(codes.Values, end.ExitCode) == (codes.Operator == jobctl.In) {
+				return rule.Action
+			}
+		} else if slices.ContainsFunc(rule.OnPodConditions, func(c jobctl.PodCondition) bool {
+			return c.Type == end.Condition && cmp.Or(c.Status, jobctl.True) == jobctl.True
+		}) {
+			return rule.Action
+		}
+	}
+	return jobctl.Count
+}
+
+func (t *terms) rules() []jobctl.FailureRule {
+	if t.PodFailurePolicy == nil {
+		return nil
+	}
+	return t.PodFailurePolicy.Rules
+}
+
+// hasConditionRule reports whether a rule with that action looks at conditions.
+func (t *terms) hasConditionRule(action jobctl.FailureAction) bool {
+	return slices.ContainsFunc(t.rules(), func(r jobctl.FailureRule) bool { return r.Action == action && r.OnExitCodes == nil })
+}
+
+// shortestDelay returns the least that may be waited after failures in a row.
+func (t *terms) shortestDelay(failures int) time.Duration {
+	curve := or(t.Extensions.Backoff, jobctl.Backoff{})
+	base := float64(or(curve.BaseSeconds, 10))
+	limit := float64(or(curve.CapSeconds, max(600, int64(base))))
+	if failures == 0 || base == 0 {
+		return 0
+	}
+	growth := math.Pow(float64(or(curve.FactorPercent, 200))/100, float64(failures-1))
+	delay := min(base*growth, limit, never.Seconds()) * float64(100-curve.JitterPercent) / 100
+	return time.Duration(delay * float64(time.Second)).Truncate(time.Millisecond)
+}
