@@ -251,7 +251,7 @@ func (a *audit) takeUp(spec *jobctl.Spec) {
 
 // recountIndexes follows a change to completions. An index that is removed starts afresh.
 func (a *audit) recountIndexes() {
-	a.can.successes, a.must.successes, a.counted.successes = 0, 0, 0
+	a.can.successes, a.must.successes, a.resized = 0, 0, true
 	for number, index := range a.indexes {
 		if !a.terms.has(number) {
 			*index = indexRecord{room: index.room, successes: index.successes}

@@ -12,6 +12,9 @@ type course struct {
 	counted            counts
 	verdict            *sim.Event
 	finished, deleting bool
+	// resized says that completions has changed. The count of successes can then fall, or
+	// stay too high, because an API server lets it fall only at times.
+	resized bool
 
 	// going says that the deadline's clock runs. It started between these two times.
 	going                      bool
@@ -68,7 +71,11 @@ func (a *audit) checkCreation(e *sim.Event) {
 		a.broke(Parallelism, "%s is created beside %d others, and %d may run", e.Pod, taken, a.allowed())
 	}
 
-	switch done := max(a.must.successes, a.counted.successes); {
+	done := a.must.successes
+	if !a.resized {
+		done = max(done, a.counted.successes)
+	}
+	switch {
 	case !t.has(e.Index):
 		a.broke(Completions, "%s is created for index %d, which the Job does not have", e.Pod, e.Index)
 	case index.done:
@@ -105,9 +112,9 @@ func (a *audit) checkCreation(e *sim.Event) {
 
 func (a *audit) checkCounts(successes, failures int) {
 	switch was := a.counted; {
-	case successes < was.successes || failures < was.failures:
+	case (successes < was.successes && !a.resized) || failures < was.failures:
 		a.broke(CountedOnce, "the counts fall from %d succeeded and %d failed to %d and %d", was.successes, was.failures, successes, failures)
-	case successes > a.can.successes:
+	case successes > a.can.successes && (successes != was.successes || !a.resized):
 		a.broke(CountedOnce, "%d successes are counted, but there have been only %d", successes, a.can.successes)
 	case failures > a.can.failures:
 		a.broke(CountedOnce, "%d failures are counted, but there can have been only %d", failures, a.can.failures)

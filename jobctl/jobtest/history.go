@@ -110,21 +110,25 @@ func Histories(features Feature, faults sim.Fault) *rapid.Generator[History] {
 // HistoriesOf is Histories for a function of yours that wraps or replaces Reconcile.
 func HistoriesOf(reconcile func(jobctl.Job, jobctl.Snapshot) (jobctl.Plan, error), features Feature, faults sim.Fault) *rapid.Generator[History] {
 	return rapid.Custom(func(t *rapid.T) History {
-		roll := Dice(t)
+		dice := &tape{t: t}
+		roll := dice.roll
+		dice.turn(2)
 		job, err := jobctl.New("job", "uid", drawSpec(roll, features))
 		if err != nil {
 			t.Fatalf("jobtest: a generated spec is refused: %v", err)
 		}
-		if some(roll, features&LedgerBudget, 6) != 0 {
-			job.LedgerBudget = pick(roll, 80, 64, 72, 96)
+		dice.turn(1)
+		if budget := pick(roll, 80, 64, 72, 96); some(roll, features&LedgerBudget, 6) != 0 {
+			job.LedgerBudget = budget
 		}
 		return Record(sim.Scenario{
 			Job:           job,
 			Faults:        some(roll, faults&sim.AllFaults, 2),
-			TroubleRounds: 1 + 2*roll(32),
+			TroubleRounds: 1 + 4*roll(16),
 			Lag:           pick(roll, 5*time.Second, time.Second, 30*time.Second),
 			Dice:          roll,
 			Reconcile:     reconcile,
+			OnRound:       func(sim.Round) { dice.turn(0) },
 		})
 	})
 }
@@ -144,7 +148,7 @@ func States(features Feature, faults sim.Fault) *rapid.Generator[State] {
 		if h.Err != nil {
 			t.Fatalf("jobtest: the history that leads to a state broke off:\n%v", h)
 		}
-		round := h.Rounds[Dice(t)(len(h.Rounds))]
+		round := h.Rounds[rapid.IntRange(0, len(h.Rounds)-1).Draw(t, "round")]
 		return State{round.Job, round.Snapshot}
 	})
 }

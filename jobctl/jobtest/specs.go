@@ -56,45 +56,9 @@ func (f Feature) String() string {
 // their defaults. Each uses some of the features, and shrinks towards using none.
 // Counts are small, so that a Job is quick to run and to read.
 func Specs(features Feature) *rapid.Generator[jobctl.Spec] {
-	return rapid.Custom(func(t *rapid.T) jobctl.Spec { return drawSpec(Dice(t), features) })
-}
-
-// Dice returns dice for a sim.Scenario that rapid rolls, replays and shrinks.
-func Dice(t *rapid.T) sim.Dice {
-	return func(n int) int {
-		if n <= len(smallDice) {
-			return smallDice[n-1].Draw(t, "roll")
-		}
-		return rapid.IntRange(0, n-1).Draw(t, "roll")
-	}
-}
-
-// smallDice saves making a generator for each of the hundreds of rolls in a history.
-var smallDice = func() (dice [32]*rapid.Generator[int]) {
-	for i := range dice {
-		dice[i] = rapid.IntRange(0, i)
-	}
-	return dice
-}()
-
-func pick[T any](roll sim.Dice, choices ...T) T { return choices[roll(len(choices))] }
-
-// perhaps returns nil, or one of the choices.
-func perhaps[T any](roll sim.Dice, choices ...T) *T {
-	if i := roll(len(choices) + 1); i > 0 {
-		return &choices[i-1]
-	}
-	return nil
-}
-
-// some returns a subset, which has each member once in n times.
-func some[S ~uint32](roll sim.Dice, set S, n int) (subset S) {
-	for member := range flagset.Each(set) {
-		if roll(n) == n-1 {
-			subset |= member
-		}
-	}
-	return subset
+	return rapid.Custom(func(t *rapid.T) jobctl.Spec {
+		return drawSpec(func(n int) int { return rapid.IntRange(0, n-1).Draw(t, "roll") }, features)
+	})
 }
 
 // draft is a spec that is being drawn.

@@ -184,9 +184,10 @@ func (p *player) advance(to time.Time) {
 
 func (p *player) troubled() bool { return p.rounds < p.TroubleRounds }
 
-// strikes reports whether a fault strikes now, which it does once in n times.
+// strikes reports whether a fault strikes now, which it does once in n times. It rolls
+// for a fault that is not chosen too, so that dropping one leaves the others as they were.
 func (p *player) strikes(f Fault, n int) bool {
-	return p.Faults&f != 0 && p.troubled() && p.Dice.oneIn(n)
+	return p.Faults != 0 && p.troubled() && p.Dice.oneIn(n) && p.Faults&f != 0
 }
 
 func (p *player) report(e Event) {

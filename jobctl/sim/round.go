@@ -28,7 +28,7 @@ func (p *player) round() error {
 
 func (p *player) step() error {
 	r, version := Round{Job: p.Job}, p.version
-	if len(p.past) > 0 && p.strikes(StaleStatus, 6) {
+	if p.strikes(StaleStatus, 6) && len(p.past) > 0 {
 		r.Job, version = p.past[len(p.past)-1-p.Dice(len(p.past))], -1
 		p.holdUp(StaleStatus)
 	}
@@ -98,7 +98,7 @@ func (p *player) observe() jobctl.Snapshot {
 
 // between is the gap between two steps of a round, in which the world goes on.
 func (p *player) between() error {
-	if p.slack > 0 && p.strikes(LaggingSnapshots, 12) {
+	if p.strikes(LaggingSnapshots, 12) && p.slack > 0 {
 		pause := min(p.slack, max(p.Lag/2, 1))
 		p.slack -= pause
 		p.advance(p.cluster.now.Add(pause))

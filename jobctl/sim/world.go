@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -75,10 +76,10 @@ func (p *player) chanceFate() Fate {
 
 // oneOf picks one of those of some faults that the Scenario has, or none.
 func (p *player) oneOf(faults Fault) Fault {
-	if faults &= p.Faults; faults == 0 {
-		return 0
-	}
-	return pick(p.Dice, slices.Collect(flagset.Each(faults))...)
+	first := pick(p.Dice, slices.Collect(flagset.Each(faults))...)
+	faults &= p.Faults
+	faults = cmp.Or(faults&-first, faults) // from that one on, or else from the start
+	return faults & -faults
 }
 
 func (p *player) disturb() {
