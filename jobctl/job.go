@@ -21,7 +21,8 @@ type Job struct {
 	// those that it has are released.
 	Deleting bool
 	// LedgerBudget is the most bytes that Status.Ledger may take as text, or 0
-	// for no limit. Fewer Pods run, if that is what it takes.
+	// for no limit. Fewer Pods run, if that is what it takes. The names of adopted
+	// Pods, which no plan can hold back, come on top.
 	LedgerBudget int
 }
 

@@ -72,6 +72,9 @@ func (r *round) begin() error {
 	r.now = r.snapshot.Now.UTC()
 	r.plan.Status = job.Status
 	if len(job.Status.Conditions) > 0 {
+		if job.Deleting && job.Status.Is(Suspended) {
+			r.rules.suspended = true // it is too late to resume
+		}
 		if c, ok := job.Status.Verdict(); ok {
 			r.verdict = Transition{c.Type, c.Reason, c.Message}
 			r.finished = c.Type == Complete || c.Type == Failed

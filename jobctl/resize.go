@@ -1,6 +1,7 @@
 package jobctl
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -133,7 +134,7 @@ func (r *round) grow() (wait Reason) {
 		opened, obstacle, retry := r.openSlots(room, occupied)
 		if room -= opened; opened == 0 {
 			r.alarm(retry)
-			return obstacle
+			return cmp.Or(obstacle, wait)
 		}
 	}
 	return wait
@@ -170,23 +171,24 @@ func (r *round) openSlots(n int, occupied IndexSet) (opened int, obstacle Reason
 	allowance, previous := r.allowance(), int32(-1)
 	delays := clock{now: r.now}
 	for i, v := range vacancies {
-		attempt := r.book.floor + 1
+		attempt, until := r.book.floor+1, time.Time{}
 		if v.at >= 0 {
 			s := r.book.slots[v.at]
-			if until := r.indexRetryAt(s); !r.reached(until) {
-				delays.alarm(until)
-				obstacle = ReasonRetryDelay
-				continue
-			}
-			attempt = s.attempt + 1
+			attempt, until = s.attempt+1, r.indexRetryAt(s)
 		}
-		allowance -= r.price(attempt, v.number-previous-1)
+		price := r.price(attempt, v.number-previous-1)
 		tableFull := v.at < 0 && len(r.book.slots)+len(r.added) >= MaxSlots
 		// One Pod may always run, or the Job could never end.
-		if tableFull || (allowance < 0 && r.book.open+len(r.book.leavers) > 0) {
+		if tableFull || (price > allowance && r.book.open+len(r.book.leavers) > 0) {
 			obstacle = ReasonLedgerFull
 			break
 		}
+		if !r.reached(until) {
+			delays.alarm(until)
+			obstacle = ReasonRetryDelay
+			continue
+		}
+		allowance -= price
 		if opened == 0 {
 			r.due = slices.Grow(r.due, len(vacancies)-i)
 		}
