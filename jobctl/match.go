@@ -183,9 +183,6 @@ func (r *round) matchPod(pod *Pod, seen sight) (unsettled bool, err error) {
 			return r.claim(at, pod)
 		}
 		if r.plannedLater(pod, at) && !r.job.Deleting {
-			if pod.Disowned {
-				return false, nil // it matters once its name is planned, so it must not be released
-			}
 			return false, fmt.Errorf("jobctl: %w: it has not planned %q", ErrStaleStatus, pod.Name)
 		}
 		if at, known := r.book.findLeaver(pod); known {

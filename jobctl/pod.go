@@ -40,9 +40,9 @@ type Pod struct {
 	// Released says that a plan's Release has been carried out for the Pod. An
 	// ended Pod that is released may just as well be left out.
 	Released bool
-	// Disowned says that the name is taken by something that is not the Job's, or
-	// that the Pod has stopped being the Job's. It is replaced, but neither
-	// counted nor deleted.
+	// Disowned says that a name that a plan asked for is taken by something that is
+	// not the Job's, or that the Pod has stopped being the Job's. It is replaced,
+	// but neither counted nor deleted.
 	Disowned bool
 
 	// Deleted is when the Pod was told to stop, by anyone. A running Pod that

@@ -235,7 +235,6 @@ func (s *scene) obey(line string) {
 		}
 		if slot, attempt, planned := strings.Cut(first, "/"); planned {
 			c.Slot, c.Attempt = s.number(slot), s.number(attempt)
-			c.Name = strings.NewReplacer("-0-", "-"+slot+"-", "-1$", "-"+attempt).Replace(start(s, jobctl.Ptr(jobOf(s, "")))[0].Name + "$")
 		}
 		err = s.cluster.Create(s.Context(), s.job, []jobctl.Creation{c})
 	case "stale":
