@@ -1,0 +1,100 @@
+// Command controller runs each Kubernetes Job whose spec.managedBy is
+// github.com/jobplan/jobplan.
+package main
+
+import (
+	"cmp"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"time"
+
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
+	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/jobplan/jobplan/examples/kube/internal/controller"
+)
+
+func main() {
+	if err := run(os.Args[1:]); err != nil {
+		fmt.Fprintln(os.Stderr, "controller:", err)
+		os.Exit(1)
+	}
+}
+
+func run(args []string) error {
+	flags := flag.NewFlagSet("controller", flag.ExitOnError)
+	var (
+		kubeconfig = flags.String("kubeconfig", os.Getenv("KUBECONFIG"), "`files` that say where the cluster is; none inside a cluster")
+		qps        = flags.Float64("qps", 20, "requests a second to the API server")
+		burst      = flags.Int("burst", 30, "requests that may go at once above that rate")
+		workers    = flags.Int("workers", 5, "Jobs that are reconciled at once")
+		timeout    = flags.Duration("request-timeout", 30*time.Second, "when the API server is to give up on a request")
+		elect      = flags.Bool("leader-elect", true, "run Jobs only while holding the Lease; turn off only if no other copy runs")
+		namespace  = flags.String("lease-namespace", "kube-system", "`namespace` of the Lease, the same for all copies")
+		metrics    = flags.String("metrics-address", "", "`address` at which to serve /metrics, such as :8080")
+		probes     = flags.String("health-address", "", "`address` at which to serve /healthz and /readyz")
+	)
+	_ = flags.Parse(args) // exits on an error
+	switch {
+	case flags.NArg() > 0:
+		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
+	case !(*qps > 0) || *burst < 1 || *workers < 1 || *timeout < time.Second:
+		return errors.New("-qps, -burst and -workers must be positive, and -request-timeout at least 1s")
+	}
+	config, err := findCluster(*kubeconfig)
+	if err != nil {
+		return err
+	}
+	log.SetLogger(klog.Background())
+	mgr, err := manager.New(config, manager.Options{
+		LeaderElection:          *elect,
+		LeaderElectionID:        "jobplan",
+		LeaderElectionNamespace: *namespace,
+		// The next leader allows for any requests that are still on their way.
+		LeaderElectionReleaseOnCancel: true,
+		Metrics:                       server.Options{BindAddress: cmp.Or(*metrics, "0")}, // 0 is no port
+		HealthProbeBindAddress:        *probes,
+	})
+	if err != nil {
+		return err
+	}
+	err = errors.Join(
+		mgr.AddHealthzCheck("ping", healthz.Ping),
+		mgr.AddReadyzCheck("ping", healthz.Ping),
+		controller.Add(mgr, controller.Options{QPS: float32(*qps), Burst: *burst, Workers: *workers, RequestTimeout: *timeout}),
+	)
+	if err != nil {
+		return err
+	}
+	return mgr.Start(signals.SetupSignalHandler())
+}
+
+// findCluster does not fall back on ~/.kube/config: a controller should not start
+// on whichever cluster kubectl last used.
+func findCluster(kubeconfig string) (*rest.Config, error) {
+	if kubeconfig == "" {
+		config, err := rest.InClusterConfig()
+		if err != nil {
+			return nil, fmt.Errorf("set KUBECONFIG or -kubeconfig, or run inside a cluster: %w", err)
+		}
+		return config, nil
+	}
+	loaded, err := (&clientcmd.ClientConfigLoadingRules{Precedence: filepath.SplitList(kubeconfig)}).Load()
+	if err != nil {
+		return nil, err
+	}
+	config, err := clientcmd.NewDefaultClientConfig(*loaded, nil).ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, fmt.Errorf("the kubeconfig %q is missing, or names no cluster", kubeconfig)
+	}
+	return config, err
+}

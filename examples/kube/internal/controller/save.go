@@ -1,0 +1,101 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/jobplan/jobplan/examples/kube"
+	"github.com/jobplan/jobplan/jobctl"
+)
+
+// read converts the Job. If someone has spoilt its ledger while the controller was
+// looking, it puts the ledger back and returns errAgain.
+func (e *executor) read(ctx context.Context) (jobctl.Job, error) {
+	job, err := convert(e.object)
+	if err == nil {
+		e.latest = e.object
+		return job, nil
+	}
+	bad, _ := errors.AsType[*kube.AnnotationError](err)
+	if bad == nil || bad.Key != kube.LedgerAnnotation || e.latest == nil || !equality.Semantic.DeepEqual(e.latest.Status, e.object.Status) {
+		return job, err
+	}
+	mended := e.object.DeepCopy()
+	metav1.SetMetaDataAnnotation(&mended.ObjectMeta, kube.LedgerAnnotation, e.latest.Annotations[kube.LedgerAnnotation])
+	if err := e.update(ctx, mended); err != nil {
+		return job, err
+	}
+	e.event(corev1.EventTypeWarning, "RestoredLedger", "Put the ledger back: %v", bad)
+	return job, errAgain
+}
+
+func convert(object *batchv1.Job) (jobctl.Job, error) {
+	if object.Spec.Scheduling != nil {
+		return jobctl.Job{}, jobctl.FieldErrors{{Path: "spec.scheduling", Detail: "is not supported by this controller"}}
+	}
+	// To start afresh would give old names again, and count their Pods twice.
+	_, has := object.Annotations[kube.LedgerAnnotation]
+	if s := &object.Status; !has && !kube.Finished(object) && (s.StartTime != nil || len(s.Conditions) > 0 && s.Ready != nil) {
+		return jobctl.Job{}, &kube.AnnotationError{Key: kube.LedgerAnnotation, Err: errors.New("it has been removed")}
+	}
+	return kube.Job(object)
+}
+
+// countsInterval is the least time between two writes that only show how many Pods
+// are active, ready and terminating. No decision reads those.
+const countsInterval = time.Second
+
+// save is the drive.Save: the status and the ledger in one conditional write.
+func (e *executor) save(ctx context.Context, job jobctl.Job, plan jobctl.Plan) error {
+	if !plan.Changed {
+		return e.confirm(ctx)
+	}
+	recounted := job.Status
+	recounted.Active, recounted.Ready, recounted.Terminating = plan.Status.Active, plan.Status.Ready, plan.Status.Terminating
+	if early := countsInterval - time.Since(e.lastWrite); early > 0 && len(plan.Create) == 0 && recounted.Equal(plan.Status) {
+		e.queue.AddAfter(e.key, early)
+		return nil
+	}
+	next := e.object.DeepCopy()
+	kube.SetJobStatus(next, plan.Status)
+	if plan.Status.Ledger.IsZero() && !plan.Status.Finished() {
+		metav1.SetMetaDataAnnotation(&next.ObjectMeta, kube.LedgerAnnotation, "") // empty, as against removed
+	}
+	if err := e.update(ctx, next); err != nil {
+		return err
+	}
+	for _, t := range plan.Transitions {
+		e.announce(t)
+	}
+	return nil
+}
+
+func (e *executor) update(ctx context.Context, next *batchv1.Job) error {
+	saved, err := e.api.BatchV1().Jobs(next.Namespace).UpdateStatus(ctx, next, metav1.UpdateOptions{})
+	switch countWrite("status", err); {
+	case err == nil:
+		slimJob(saved)
+		e.object, e.latest, e.lastWrite = saved, saved, time.Now()
+	case apierrors.IsNotFound(err):
+		return errBehind
+	case apierrors.IsInvalid(err):
+		e.event(corev1.EventTypeWarning, "FailedUpdate", "Error saving the status: %v", err)
+	}
+	return err
+}
+
+// confirm returns errBehind unless the Job is stored just as this step saw it.
+func (e *executor) confirm(ctx context.Context) error {
+	fresh, err := e.api.BatchV1().Jobs(e.key.Namespace).Get(ctx, e.key.Name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) || err == nil && fresh.ResourceVersion != e.object.ResourceVersion {
+		return errBehind
+	}
+	return err
+}
