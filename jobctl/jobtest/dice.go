@@ -18,7 +18,7 @@ type tape struct {
 var (
 	anyRoll = rapid.Uint16()
 	anyPage = rapid.Custom(func(t *rapid.T) []uint16 {
-		page := make([]uint16, 32)
+		page := make([]uint16, 24)
 		for i := range page {
 			page[i] = anyRoll.Draw(t, "roll")
 		}

@@ -112,12 +112,12 @@ func HistoriesOf(reconcile func(jobctl.Job, jobctl.Snapshot) (jobctl.Plan, error
 	return rapid.Custom(func(t *rapid.T) History {
 		dice := &tape{t: t}
 		roll := dice.roll
-		dice.turn(2)
+		dice.turn(3)
 		job, err := jobctl.New("job", "uid", drawSpec(roll, features))
 		if err != nil {
 			t.Fatalf("jobtest: a generated spec is refused: %v", err)
 		}
-		dice.turn(1)
+		dice.turn(0)
 		if budget := pick(roll, 80, 64, 72, 96); some(roll, features&LedgerBudget, 6) != 0 {
 			job.LedgerBudget = budget
 		}
@@ -126,9 +126,15 @@ func HistoriesOf(reconcile func(jobctl.Job, jobctl.Snapshot) (jobctl.Plan, error
 			Faults:        some(roll, faults&sim.AllFaults, 2),
 			TroubleRounds: 1 + 4*roll(16),
 			Lag:           pick(roll, 5*time.Second, time.Second, 30*time.Second),
+			Batch:         pick(roll, 0, 0, time.Second, 15*time.Second),
 			Dice:          roll,
 			Reconcile:     reconcile,
 			OnRound:       func(sim.Round) { dice.turn(0) },
+			OnEvent: func(e sim.Event) {
+				if e.Kind == sim.Created {
+					dice.turn(0)
+				}
+			},
 		})
 	})
 }

@@ -104,7 +104,7 @@ func (d *draft) drawTemplate() {
 func (d *draft) drawCounts() {
 	const needIndexes = PerIndexLimits | SuccessPolicy | ChosenIndexes
 	d.Parallelism = perhaps[int32](d.roll, 2, 3, 1, 4, 6)
-	d.Completions = perhaps[int32](d.roll, 2, 3, 4, 5, 1, 7, 12)
+	d.Completions = perhaps[int32](d.roll, 2, 3, 5, 8, 4, 1, 12, 20)
 	if d.uses(Suspend) {
 		if d.roll(4) < 3 {
 			d.Suspend = jobctl.Ptr(true)
@@ -127,7 +127,7 @@ func (d *draft) drawCounts() {
 }
 
 func (d *draft) drawLimits() {
-	d.BackoffLimit = perhaps[int32](d.roll, 0, 1, 3, 20)
+	d.BackoffLimit = perhaps[int32](d.roll, 20, 3, 10, 1, 0)
 	if d.uses(ActiveDeadline) {
 		d.ActiveDeadlineSeconds = jobctl.Ptr(pick[int64](d.roll, 60, 10, 1, 300, 3600))
 	}

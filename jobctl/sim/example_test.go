@@ -44,3 +44,30 @@ func Example() {
 	// 15s pi-0-1s31fw-2 started
 	// 45s pi-0-1s31fw-2 ended (exit code 0)
 }
+
+func ExamplePlay() {
+	spec := jobctl.Spec{Settings: jobctl.Settings{Parallelism: jobctl.Ptr[int32](3), Completions: jobctl.Ptr[int32](10)}}
+	spec.Template.Spec.RestartPolicy = jobctl.RestartNever
+	job, err := jobctl.New("pi", "uid-1", spec)
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	created := 0
+	result, err := sim.Play(sim.Scenario{
+		Job:    job,
+		Fates:  sim.Script(sim.Fate{Duration: time.Minute}),
+		Faults: sim.Crashes | sim.RewindingSnapshots | sim.RepeatedActions,
+		Dice:   sim.Seeded(1),
+		OnEvent: func(e sim.Event) {
+			if e.Kind == sim.Created {
+				created++
+			}
+		},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(created, "created,", result.Job.Status.Succeeded, "succeeded")
+	// Output: 10 created, 10 succeeded
+}

@@ -30,6 +30,9 @@ type Scenario struct {
 
 	// Reconcile decides. The default is jobctl.Reconcile; give your wrapper to test it.
 	Reconcile func(jobctl.Job, jobctl.Snapshot) (jobctl.Plan, error)
+	// Batch is how long the controller lets changes gather before it decides. A round
+	// takes time in step with the live Pods, so set it if thousands end one by one.
+	Batch time.Duration
 	// MaxRounds, unless it is 0, is the most rounds to play before ErrEndless.
 	MaxRounds int
 
@@ -66,8 +69,8 @@ var ErrEndless = errors.New("sim: the Job has not come to rest")
 //
 // A decision that fails ends the play. The Result is valid even with an error.
 func Play(s Scenario) (Result, error) {
-	if s.Lag < 0 || s.TroubleRounds < 0 || s.MaxRounds < 0 {
-		return Result{Job: s.Job}, errors.New("sim: a Scenario's Lag, TroubleRounds and MaxRounds cannot be negative")
+	if s.Lag < 0 || s.Batch < 0 || s.TroubleRounds < 0 || s.MaxRounds < 0 {
+		return Result{Job: s.Job}, errors.New("sim: a Scenario's Lag, Batch, TroubleRounds and MaxRounds cannot be negative")
 	}
 	p := newPlayer(&s)
 	err := p.play()
@@ -96,6 +99,8 @@ type player struct {
 	wake time.Time
 	// slack is the time that may still pass within this round.
 	slack time.Duration
+	// setback is the fault, if any, after which this round has to be tried again.
+	setback Fault
 }
 
 func newPlayer(s *Scenario) *player {
@@ -141,10 +146,14 @@ func (p *player) wait() bool {
 	if !p.troubled() {
 		p.calm()
 	}
-	if c.news {
-		p.wakeAt(c.now)
-	} else if next, ok := c.Next(); ok {
-		p.wakeAt(next)
+	switch next, ok := c.Next(); {
+	case p.setback != 0:
+		p.report(Event{Kind: Faulted, Reason: jobctl.Reason(p.setback.String())})
+		p.wake = c.now.Add(pick(p.Dice, time.Second, 0, 20*time.Second))
+	case c.news:
+		p.wakeAt(c.now.Add(p.Batch))
+	case ok:
+		p.wakeAt(next.Add(p.Batch))
 	}
 	if p.troubled() && p.Faults&disturbances != 0 {
 		// One last stretch of quiet gives something a chance to happen to a Job at rest.

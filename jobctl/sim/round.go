@@ -13,12 +13,12 @@ var errCrash = errors.New("crash")
 
 // round observes, decides, saves and acts, once.
 func (p *player) round() error {
-	p.wake, p.slack, p.cluster.news = time.Time{}, p.Lag, false
+	p.wake, p.slack, p.setback, p.cluster.news = time.Time{}, p.Lag, 0, false
 	err := p.step()
 	if !errors.Is(err, errCrash) {
 		return err
 	}
-	p.holdUp(Crashes)
+	p.setback = Crashes
 	text, err := json.Marshal(p.Job.Status)
 	if p.Job.Status = (jobctl.Status{}); err != nil {
 		return err
@@ -30,7 +30,7 @@ func (p *player) step() error {
 	r, version := Round{Job: p.Job}, p.version
 	if p.strikes(StaleStatus, 6) && len(p.past) > 0 {
 		r.Job, version = p.past[len(p.past)-1-p.Dice(len(p.past))], -1
-		p.holdUp(StaleStatus)
+		p.setback = StaleStatus
 	}
 	r.Snapshot = p.observe()
 	var err error
@@ -55,7 +55,7 @@ func (p *player) step() error {
 	case r.Saved:
 		p.save(plan)
 	case plan.Changed || len(plan.Create) > 0:
-		p.report(Event{Kind: Faulted, Reason: "Conflict"})
+		p.setback = StaleStatus // as it also is if an edit came first
 		return nil
 	}
 	for err = p.act(plan); err == nil && p.strikes(RepeatedActions, 4); {
@@ -110,13 +110,6 @@ func (p *player) between() error {
 		return errCrash
 	}
 	return nil
-}
-
-// holdUp reports a fault after which the controller has to try again.
-func (p *player) holdUp(f Fault) {
-	p.report(Event{Kind: Faulted, Reason: jobctl.Reason(f.String())})
-	p.cluster.news = false
-	p.wake = p.cluster.now.Add(pick(p.Dice, time.Second, 0, 20*time.Second))
 }
 
 // write stores a new version of the Job.
@@ -199,7 +192,7 @@ func (p *player) call(n int, do func(i int)) (ok bool, err error) {
 		p.cluster.cache.flush(p.cluster.now)
 	}
 	if fault != 0 {
-		p.holdUp(fault)
+		p.setback = fault
 	}
 	return fault == 0, nil
 }

@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
@@ -154,7 +155,7 @@ func (p *player) edit() {
 }
 
 func (p *player) update(spec *jobctl.Spec) {
-	if spec.Settings == p.Job.Spec.Settings {
+	if reflect.DeepEqual(&spec.Settings, &p.Job.Spec.Settings) {
 		return
 	}
 	if job, err := p.Job.Update(*spec); err == nil {
