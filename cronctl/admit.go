@@ -40,7 +40,7 @@ func (p *planner) makeRoom(runs sightings) Reason {
 			continue
 		}
 		e, state := p.edit(i), dropped
-		if e.state == seen {
+		if e.wasSeen() {
 			state = replaced
 		}
 		e.state, e.since = state, p.now
@@ -54,7 +54,7 @@ func (p *planner) admitTicks(runs sightings) {
 		e := entry{cause: scheduled, tick: p.upcoming, state: planned, since: p.dueAt}
 		e.name = runName(p.table.name, &e)
 		if r := runs.find(e.name); r != nil {
-			p.adopt(e, r)
+			p.adopt(runs, e, r)
 			continue
 		}
 		switch wait := p.makeRoom(runs); {
@@ -73,19 +73,33 @@ func (p *planner) admitTicks(runs sightings) {
 
 // adopt deals with a tick whose run is there already: another controller created it, or the status
 // that recorded it was lost.
-func (p *planner) adopt(e entry, r *sighting) {
+func (p *planner) adopt(runs sightings, e entry, r *sighting) {
 	if r.phase == disowned {
 		p.skip(e.tick, ReasonNameTaken)
 		return
 	}
 	if r.phase == running {
-		e.state, e.since, r.own = seen, p.now, true
+		p.makeRoom(runs) // it is too late to hold the run back, but not to replace others
+		e.state, e.since, r.own = adopted, p.now, true
 		p.open(e)
 	} else {
 		p.reportRun(Planned, ReasonScheduled, &e)
 		p.conclude(&outcome{e, r.phase, r.Finished})
 	}
 	p.ran(e.tick)
+}
+
+// endAdoptions makes adopted runs like any other once they have no stray left to replace.
+func (p *planner) endAdoptions(runs sightings) {
+	stray := func(r sighting) bool { return r.phase == running && !r.own && !r.Deleting }
+	if p.spec.ConcurrencyPolicy == Replace && runs.count(stray) > 0 {
+		return
+	}
+	for i := range p.entries {
+		if p.entries[i].state == adopted {
+			p.edit(i).state = seen
+		}
+	}
 }
 
 func (p *planner) ran(tick int64) {

@@ -8,7 +8,8 @@ import (
 // diff turns the difference between the ledger and the snapshot into actions. It decides nothing
 // new, so whatever a caller leaves undone comes back.
 func (p *planner) diff(runs sightings) {
-	// Runs that the ledger does not know are replaced for as long as their successor is unseen.
+	// Strays, the runs that the ledger does not know, are replaced while their successor is unseen
+	// or newly adopted.
 	replacing := false
 	for i := range p.entries {
 		e := &p.entries[i]
@@ -16,7 +17,7 @@ func (p *planner) diff(runs sightings) {
 			p.create(e)
 			replacing = replacing || p.spec.ConcurrencyPolicy == Replace && e.cause != backfill
 		} else if r := runs.find(e.name); r != nil {
-			r.stopping = e.stopping()
+			r.stopping, replacing = e.stopping(), replacing || e.state == adopted
 		} else {
 			p.reached(p.shownBy(e))
 			if e.stopping() {

@@ -60,6 +60,21 @@ func TestDiffersTickDroppedByTheDeadlineIsReported(t *testing.T) {
 	}}, r.step("10:02").Transitions)
 }
 
+func TestDiffersDroppedTickStaysDroppedWhenTheDeadlineIsRaised(t *testing.T) {
+	r := newRig(t, settings{Schedule: everyFive, StartingDeadlineSeconds: seconds(60)})
+	r.expect("10:02")
+	r.Spec.StartingDeadlineSeconds = nil
+	r.expect("10:03")
+}
+
+func TestDiffersTickWhoseNameIsTakenIsSkippedAndTheNextRuns(t *testing.T) {
+	r := newRig(t, settings{Schedule: everyFive, ConcurrencyPolicy: cronctl.Replace})
+	r.expect("10:00", "10:00")
+	r.Running = append(r.Running, cronctl.Run{Name: runAt("10:05"), Disowned: true})
+	assert.Equal(t, "Skipped (NameTaken): the tick at 2030-01-01T10:05:00Z\nwake at 2030-01-01T10:10:00Z", r.step("10:05").String())
+	r.expect("10:10", "10:10")
+}
+
 func TestDiffersNoTickFromBeforeAnEditRuns(t *testing.T) {
 	edits := map[string]func(*rig){
 		"schedule": func(r *rig) { r.Spec.Schedule = "0 11 * * *" },

@@ -246,6 +246,25 @@ func TestBackfillWithoutTicksSaysSo(t *testing.T) {
 	}
 }
 
+func TestBackfillGoesOnUnderAnEditedSchedule(t *testing.T) {
+	r := newRig(t, settings{Schedule: "@hourly", ConcurrencyPolicy: cronctl.Forbid, Extensions: extensions{Backfill: backfill(1, "01:00", "08:00")}})
+	r.expect("09:58", "01:00")
+	r.succeed("09:59")
+	r.Spec.Schedule = "30 * * * *"
+	r.expect("09:59", "01:30")
+	r.Spec.Schedule = "@daily"
+	r.expect("09:59")
+	r.reported("Rescheduled ScheduleEdited", "Skipped NoTicks")
+}
+
+func TestJitterAddedToAQueueWakesWhenItsTickIsDueAgain(t *testing.T) {
+	r := newRig(t, settings{Schedule: "@hourly", ConcurrencyPolicy: cronctl.Forbid, Extensions: extensions{Queue: true, CatchUp: 2}})
+	r.expect("10:00", "10:00")
+	r.expect("12:00")
+	r.Spec.Extensions.JitterSeconds = 3600
+	assert.WithinRange(t, r.step("12:00").Wake, at("12:00:01"), at("12:59:59"))
+}
+
 func TestBackfillWaitsItsTurn(t *testing.T) {
 	for _, policy := range []cronctl.ConcurrencyPolicy{cronctl.Forbid, cronctl.Replace} {
 		r := newRig(t, settings{Schedule: "@hourly", ConcurrencyPolicy: policy, Extensions: extensions{Backfill: backfill(1, "01:00", "08:00")}})

@@ -116,23 +116,33 @@ func (p *planner) followBackfill() {
 		asked = *b
 	}
 	// Without a schedule there is no telling which ticks an earlier backfill leaves undone.
-	if asked.Request == p.backfill || p.table.err != nil {
+	if p.table.err != nil {
 		return
 	}
 	if p.backfillCursor < p.backfillEnd {
-		p.reportSkipped(p.backfillCursor, p.backfillEnd, overruled(asked.Request, p.backfill), p.backfill)
-		p.backfillCursor = p.backfillEnd
+		p.closeEmptyBackfill()
 	}
+	if asked.Request == p.backfill {
+		return
+	}
+	p.reportSkipped(p.backfillCursor, p.backfillEnd, overruled(asked.Request, p.backfill), p.backfill)
+	p.backfillCursor = p.backfillEnd
 	if asked.Request > p.backfill {
 		p.backfill = asked.Request
-		p.backfillCursor, p.backfillEnd = seconds(asked.From.Add(-time.Nanosecond)), min(seconds(asked.To), p.now)
-		if p.ticks.next(p.backfillCursor) > p.backfillEnd {
-			p.backfillCursor = p.backfillEnd
-			p.report(Transition{
-				Type: Skipped, Reason: ReasonNoTicks, Request: p.backfill,
-				Message: fmt.Sprintf("backfill %d has no tick up to %s", p.backfill, format(p.backfillEnd)),
-			})
-		}
+		p.backfillEnd = min(seconds(asked.To), p.now)
+		p.backfillCursor = seconds(asked.From.Add(-time.Nanosecond))
+		p.closeEmptyBackfill()
+	}
+}
+
+// closeEmptyBackfill reports a backfill that never had a tick, or that an edit has left without one.
+func (p *planner) closeEmptyBackfill() {
+	if p.ticks.next(p.backfillCursor) > p.backfillEnd {
+		p.backfillCursor = p.backfillEnd
+		p.report(Transition{
+			Type: Skipped, Reason: ReasonNoTicks, Request: p.backfill,
+			Message: fmt.Sprintf("backfill %d has no tick to run up to %s", p.backfill, format(p.backfillEnd)),
+		})
 	}
 }
 

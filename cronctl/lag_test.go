@@ -130,6 +130,14 @@ func TestClockSteppingBackRepeatsNoTick(t *testing.T) {
 	}
 }
 
+func TestClockSteppingBackDoesNotLengthenTheWaitForAnUnseenRun(t *testing.T) {
+	r := laggingRig(t, settings{Schedule: everyFive})
+	r.decide("10:00")
+	r.suspend(true)
+	r.decide("10:00")
+	assert.Equal(t, at("08:00:11"), r.decide("08:00").Wake)
+}
+
 func TestNameTakenBySomethingElse(t *testing.T) {
 	r := newRig(t, settings{Schedule: everyFive, ConcurrencyPolicy: cronctl.Replace})
 	r.decide("10:00")
@@ -144,6 +152,19 @@ func TestNameTakenBySomethingElse(t *testing.T) {
 	r.Running[2].Disowned = true
 	r.step("10:12")
 	r.reported("Ended Missing")
+}
+
+func TestAdoptedRunReplacesOlderOnes(t *testing.T) {
+	r := newRig(t, settings{Schedule: everyFive, ConcurrencyPolicy: cronctl.Replace})
+	r.expect("10:00", "10:00")
+	r.Running = append(r.Running, runs("stray", runAt("10:05"))...)
+	assert.Equal(t, replaced(runAt("10:00"), "stray"), r.decide("10:05").Delete)
+	assert.Equal(t, []cronctl.RunRef{{Name: runAt("10:05")}}, r.Status.Active)
+
+	r.expect("10:06")
+	r.expect("10:06")
+	r.Running = append(r.Running, runs("made-later")...)
+	assert.Empty(t, r.step("10:07").Delete)
 }
 
 func TestTickWhoseRunExistsIsAdopted(t *testing.T) {

@@ -51,6 +51,7 @@ type entry struct {
 	// state is one of:
 	//   - planned: it is to be created, and came due at since;
 	//   - seen: it was first seen at since;
+	//   - adopted: the same, but it was there before its plan, and has yet to replace the strays;
 	//   - replaced, or dropped if it was never seen: it is to be deleted, as of since;
 	//   - any other: why creating it was given up at since. It is kept if it turns up.
 	state code
@@ -78,11 +79,12 @@ const (
 	unknownZone
 	unparseable
 	noTicks
+	adopted
 	codeCount
 )
 
 var reasons = [codeCount]Reason{
-	seen: ReasonMissing, replaced: ReasonReplaced, dropped: ReasonReplaced, late: ReasonMissedDeadline,
+	seen: ReasonMissing, adopted: ReasonMissing, replaced: ReasonReplaced, dropped: ReasonReplaced, late: ReasonMissedDeadline,
 	suspended: ReasonSuspended, paused: ReasonPaused, deleting: ReasonCronJobDeleting,
 	scheduled: ReasonScheduled, manual: ReasonManual, backfill: ReasonBackfill,
 	tooManyMissed: ReasonTooManyMissedStarts, tooManyFailures: ReasonTooManyFailures,
@@ -90,7 +92,7 @@ var reasons = [codeCount]Reason{
 }
 
 func (e *entry) stopping() bool { return e.state == replaced || e.state == dropped }
-func (e *entry) wasSeen() bool  { return e.state == replaced || e.state == seen }
+func (e *entry) wasSeen() bool  { return e.state == replaced || e.state == seen || e.state == adopted }
 
 // maxSerial keeps the name of a requested run within its limit.
 const maxSerial = 999_999_999

@@ -85,7 +85,7 @@ func (c *codec) book(b *book) {
 
 func (c *codec) entry(e *entry) {
 	c.code(&e.cause, scheduled, backfill)
-	c.code(&e.state, planned, deleting)
+	c.code(&e.state, planned, codeCount-1)
 	c.number(&e.tick, dawn, dusk)
 	c.number(&e.since, dawn, dusk)
 	if e.cause != scheduled {

@@ -37,6 +37,7 @@ func Reconcile(cronJob CronJob, snapshot Snapshot) (Plan, error) {
 	p.overtake()
 	p.forget(runs)
 	p.admit(runs)
+	p.endAdoptions(runs)
 	p.diff(runs)
 
 	p.finish(&cronJob)

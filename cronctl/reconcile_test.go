@@ -71,7 +71,7 @@ func TestDeletingCronJobStartsNothingAndReleasesAll(t *testing.T) {
 	r.expect("10:00", "10:00")
 	r.Spec.Extensions.Trigger = 1
 	r.decide("10:01")
-	r.CronJob.Deleting, r.Spec.FailedJobsHistoryLimit = true, jobctl.Ptr[int32](-1)
+	r.Deleting, r.Spec.FailedJobsHistoryLimit = true, jobctl.Ptr[int32](-1)
 	r.expect("10:05")
 	assert.Equal(t, []string{runAt("10:00")}, r.last.Release)
 	assert.Equal(t, cronctl.ReasonCronJobDeleting, r.last.Wait)

@@ -129,7 +129,9 @@ func (p *planner) forget(runs sightings) {
 			p.load.planned++
 		case runs.find(e.name) != nil:
 		case p.lag > 0 && p.now < p.shownBy(e):
-			p.load.doubtful++
+			if p.load.doubtful++; e.since > p.now {
+				p.edit(i).since = p.now // the clock has stepped back, which does not lengthen the lag
+			}
 		default:
 			event := Withdrawn
 			if e.wasSeen() {

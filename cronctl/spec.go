@@ -1,6 +1,7 @@
 package cronctl
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/jobplan/jobplan/jobctl"
@@ -15,6 +16,13 @@ type Spec struct {
 	// runs are not Jobs leaves it nil.
 	// +optional
 	JobTemplate *JobTemplate `json:"jobTemplate,omitempty"`
+}
+
+// GoString returns the spec as JSON, so that a failed test shows its values and not the addresses
+// of its optional fields.
+func (s Spec) GoString() string {
+	text, _ := json.Marshal(s) // only a year beyond 9999 can fail to marshal
+	return string(text)
 }
 
 // JobTemplate describes the Job of each run.

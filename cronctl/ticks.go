@@ -81,8 +81,8 @@ func (p *planner) limitMissedStarts(due int64) {
 // foresee works out the next tick, and says what stops the CronJob if anything does.
 func (p *planner) foresee() {
 	next := p.dueAt
-	if p.noticed >= p.upcoming {
-		next = p.jittered(p.ticks.next(p.noticed))
+	if next <= p.now {
+		next = p.jittered(p.ticks.next(p.dueBy(p.now)))
 	}
 	p.next = dawn
 	if !p.deleting {
