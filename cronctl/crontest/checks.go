@@ -1,0 +1,214 @@
+package crontest
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	"github.com/jobplan/jobplan/cronctl"
+)
+
+// audit is what a Checker knows part way through a history.
+type audit struct {
+	wanted    Invariant
+	violation *Violation
+
+	spec *cronctl.Settings
+	// eras are the schedules that have been in force. The last still is.
+	eras []era
+	// jitter is the widest window that has been in force, and policy counts the changes of the
+	// concurrency policy.
+	jitter           time.Duration
+	policy           int
+	replaces, paused bool
+	// decided is the time of the last decision, and reached the latest that the clock has shown.
+	decided, reached time.Time
+
+	runs           map[string]*record
+	ran            map[purpose]bool
+	live, stopping int
+
+	accounts
+}
+
+// era is a schedule that was in force for the ticks after from, and up to until once it has ended.
+type era struct {
+	cronctl.Schedule
+	from, until time.Time
+}
+
+// purpose is what a run is for.
+type purpose struct {
+	reason        cronctl.Reason
+	tick, request int64
+}
+
+// record is what has happened to a run, and what has been reported of it.
+type record struct {
+	created, deleted, ended, failed bool
+	planned, concluded              bool
+	policy                          int
+}
+
+func (c *audit) fail(invariant Invariant, format string, args ...any) {
+	if c.wanted&invariant != 0 && c.violation == nil {
+		c.violation = &Violation{Invariant: invariant, Detail: fmt.Sprintf(format, args...)}
+	}
+}
+
+func (c *audit) era() *era { return &c.eras[len(c.eras)-1] }
+
+func (c *audit) run(name string) *record {
+	r := c.runs[name]
+	if r == nil {
+		r = new(record)
+		c.runs[name] = r
+	}
+	return r
+}
+
+func (c *audit) observe(e *Event) error {
+	if e.Time.After(c.reached) {
+		c.reached = e.Time
+	}
+	switch {
+	case e.Kind == Edited && e.CronJob != nil:
+		return c.configure(e.CronJob, e.Time)
+	case e.Kind == Reported && e.Transition != nil:
+		c.reported(e.Transition)
+	case e.Kind == Decided:
+		c.decided = e.Time
+		c.checkWake(e)
+		c.checkNothingDue(e)
+	case e.Kind == Created:
+		c.created(e)
+	case e.Kind == Deleted, e.Kind == Ended:
+		return c.stopped(e)
+	case e.Kind == Settled:
+		c.checkAllCreated()
+	default:
+		return fmt.Errorf("the kind %q is unknown, or lacks its CronJob or Transition", e.Kind)
+	}
+	return nil
+}
+
+func (c *audit) configure(cronJob *cronctl.CronJob, now time.Time) error {
+	schedule, err := cronJob.Schedule()
+	if err != nil {
+		return err
+	}
+	spec, old := &cronJob.Spec.Settings, c.spec
+	switch {
+	case old == nil:
+		c.eras, c.cursor = []era{{Schedule: schedule, from: cronJob.Created}}, cronJob.Created
+	case schedule.String() != c.era().String() || schedule.Location().String() != c.era().Location().String():
+		c.era().until = c.reached
+		c.eras = append(c.eras, era{Schedule: schedule, from: now})
+	}
+	if old != nil && (old.ConcurrencyPolicy != spec.ConcurrencyPolicy || old.Extensions.MaxConcurrent != spec.Extensions.MaxConcurrent) {
+		c.policy++
+	}
+	c.spec, c.jitter = spec, max(c.jitter, duration(spec.Extensions.JitterSeconds))
+	c.replaces = c.replaces || spec.ConcurrencyPolicy == cronctl.Replace
+	c.takeRequests(now)
+	return nil
+}
+
+// duration cuts seconds down to a century, which leaves room to add two.
+func duration(seconds int64) time.Duration {
+	return time.Duration(min(seconds, 100*365*24*60*60)) * time.Second
+}
+
+func (c *audit) held() bool { return c.paused || c.spec.Suspend != nil && *c.spec.Suspend }
+
+// dueBy returns the latest time at which a tick can come due.
+func (c *audit) dueBy(tick time.Time) time.Time {
+	due := tick.Add(duration(c.spec.Extensions.JitterSeconds))
+	if next := c.era().Next(tick); !next.IsZero() && next.Before(due) {
+		return next
+	}
+	return due
+}
+
+func (c *audit) checkWake(e *Event) {
+	if !e.Wake.IsZero() && !e.Wake.After(e.Time) {
+		c.fail(WakesInTime, "the wake time is not after now")
+	}
+	if tick := c.era().Next(c.reached); !tick.IsZero() && !c.held() && (e.Wake.IsZero() || e.Wake.After(c.dueBy(tick))) {
+		c.fail(WakesInTime, "it sleeps through the tick at %s", stamp(tick))
+	}
+}
+
+func (c *audit) created(e *Event) {
+	r, why := c.run(e.Run), purpose{cmp.Or(e.Reason, cronctl.ReasonScheduled), e.Tick.Unix(), e.Request}
+	if why.reason == cronctl.ReasonManual {
+		why.tick = 0
+	}
+	if r.created || c.ran[why] {
+		c.fail(AtMostOnce, "the run for %s was created before", stamp(e.Tick))
+	}
+	if r.concluded {
+		c.fail(TrueReports, "it was reported ended or withdrawn")
+	}
+	if why.reason == cronctl.ReasonScheduled {
+		c.checkTick(e)
+	}
+	if !r.planned || r.policy == c.policy {
+		c.checkRoom()
+	}
+	if !r.created {
+		c.live++
+	}
+	r.created, c.ran[why] = true, true
+}
+
+func (c *audit) checkTick(e *Event) {
+	came := false
+	for _, era := range c.eras {
+		came = came || e.Tick.After(era.from) && !e.Tick.After(cmp.Or(era.until, c.reached)) &&
+			era.Next(e.Tick.Add(-time.Second)).Equal(e.Tick)
+	}
+	if !came {
+		c.fail(OnSchedule, "no tick has come at %s under the schedule then in force", stamp(e.Tick))
+	}
+	age := cmp.Or(c.decided, e.Time).Sub(e.Tick)
+	if deadline := c.spec.StartingDeadlineSeconds; deadline != nil && age >= duration(*deadline)+c.jitter {
+		c.fail(InTime, "its tick was %v old, and the deadline is %d s", age, *deadline)
+	}
+	if c.held() {
+		c.fail(HeldBack, "the CronJob is suspended or paused")
+	}
+}
+
+func (c *audit) checkRoom() {
+	others, room := c.live, int(c.spec.Extensions.MaxConcurrent)
+	switch c.spec.ConcurrencyPolicy {
+	case cronctl.Forbid:
+		room = 1
+	case cronctl.Replace:
+		others, room = c.live-c.stopping, 1
+	}
+	if room > 0 && others >= room {
+		c.fail(NoOverlap, "there is room for %d, and it finds %d unfinished", room, others)
+	}
+}
+
+func (c *audit) stopped(e *Event) error {
+	r := c.run(e.Run)
+	switch {
+	case !r.created:
+		return fmt.Errorf("the run %q is %s, but was never created", e.Run, e.Kind)
+	case r.ended:
+	case e.Kind == Ended:
+		r.ended, r.failed = true, e.Failed
+		if c.live--; r.deleted {
+			c.stopping--
+		}
+	case !r.deleted:
+		r.deleted = true
+		if c.stopping++; !c.replaces && e.Reason != ReasonEvicted {
+			c.fail(LeftToFinish, "the run is unfinished, and the policy is not Replace")
+		}
+	}
+	return nil
+}
