@@ -3,6 +3,7 @@ package cronctl_test
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -222,5 +223,24 @@ func TestIdleReconcileDoesNotAllocate(t *testing.T) {
 	for _, timeZone := range []*string{nil, jobctl.Ptr("America/New_York")} {
 		c, s := idle(t, timeZone, 1)
 		assert.Zero(t, testing.AllocsPerRun(10, func() { _, _ = cronctl.Reconcile(c.Load(), s) }))
+	}
+}
+
+func TestPlanningARunAllocatesLittle(t *testing.T) {
+	c, s := idle(t, nil, 1)
+	s.Now = s.Now.Add(5 * time.Minute)
+	assert.LessOrEqual(t, testing.AllocsPerRun(10, func() { _, _ = cronctl.Reconcile(c, s) }), 6.0)
+}
+
+func TestActiveRunsAreListedByName(t *testing.T) {
+	for _, names := range []string{"cab", "tsrqponmlkjihgfedcba"} {
+		r := newRig(t, settings{Schedule: "@daily"})
+		r.Running = runs(strings.Split(names, "")...)
+		for _, run := range r.Running {
+			r.Status.Active = append(r.Status.Active, cronctl.RunRef{Name: run.Name})
+		}
+		active := r.step("10:00").Status.Active
+		assert.Len(t, active, len(names))
+		assert.True(t, slices.IsSortedFunc(active, func(a, b cronctl.RunRef) int { return strings.Compare(a.Name, b.Name) }))
 	}
 }

@@ -142,4 +142,5 @@ func TestNewSharesNothingWithItsSpec(t *testing.T) {
 	clear(spec.JobTemplate.Metadata.Labels)
 	clear(spec.JobTemplate.Metadata.Annotations)
 	assert.Equal(t, want, c.Spec)
+	assert.Contains(t, c.Spec.GoString(), `"startingDeadlineSeconds":5,`)
 }
