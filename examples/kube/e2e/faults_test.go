@@ -69,8 +69,9 @@ type link struct {
 	// Locking one of these holds up the events of that kind.
 	podEvents, jobEvents sync.RWMutex
 	// With late set, the next creation of a Pod gets no answer. The function that makes it is sent on late.
-	late      atomic.Pointer[chan func()]
-	creations atomic.Int64
+	late atomic.Pointer[chan func()]
+	// These count the requests for one Pod.
+	creations, lookups atomic.Int64
 }
 
 func newLink(t *testing.T, p *plane) *link {
@@ -88,6 +89,9 @@ func newLink(t *testing.T, p *plane) *link {
 		return nil
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/pods/") {
+			l.lookups.Add(1)
+		}
 		if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/pods") {
 			l.creations.Add(1)
 			if late := l.late.Swap(nil); late != nil {
@@ -146,6 +150,19 @@ func TestALaggingPodCache(t *testing.T) {
 	s.exit(143, s.listPods()...)
 	s.ends(outcome{"Failed", "DeadlineExceeded", 0, 1, 1})
 	assert.EqualValues(t, 1, l.creations.Load())
+}
+
+func TestANameThatIsTakenBeforeTheCacheShowsIt(t *testing.T) {
+	p := setUp(t)
+	l := newLink(t, p)
+	runController(t, l.config)
+	s := p.scene(t)
+	release := hold(t, &l.podEvents)
+	s.takeFirstName()
+	eventually(t, "the answer", func() bool { return l.lookups.Load() > 0 })
+	release()
+	s.ends(completes(1, 0, 2))
+	assert.EqualValues(t, 2, l.creations.Load())
 }
 
 func TestALaggingJobCache(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -159,14 +160,16 @@ func launch(t testing.TB, config *rest.Config, args ...string) *cluster.Process 
 	t.Cleanup(func() {
 		controller.Kill()
 		log := controller.Log()
-		assert.False(t, strings.Contains(log, `"system:serviceaccount:jobplan:controller\" cannot`), "RBAC refused a request")
-		assert.False(t, strings.Contains(log, "panic"), "the controller panicked")
+		assert.Empty(t, alarming.FindString(log))
 		if t.Failed() || *showLogs {
 			t.Logf("the controller's log ends:\n%s", log[max(0, len(log)-8000):])
 		}
 	})
 	return controller
 }
+
+// alarming finds a request that RBAC refused, or a panic.
+var alarming = regexp.MustCompile(`(?i).*(jobplan:controller\S* cannot|cannot set blockOwnerDeletion|panic).*`)
 
 var showLogs = flag.Bool("logs", false, "show each controller's log")
 

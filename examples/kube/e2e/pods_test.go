@@ -28,6 +28,19 @@ func (s *scene) barePod(name, fate string, labels map[string]string) {
 	require.NoError(s.t, err)
 }
 
+// takeFirstName starts a Job of one Pod, whose name a bare Pod already has.
+func (s *scene) takeFirstName() {
+	s.t.Helper()
+	object := s.start(succeed, "", "suspend: true, backoffLimit: 0")
+	object.Spec.Suspend = nil
+	job, err := kube.Job(object)
+	require.NoError(s.t, err)
+	plan, err := kube.Reconcile(job, nil, object.CreationTimestamp.Time, 0)
+	require.NoError(s.t, err)
+	s.barePod(plan.Create[0].Name, cluster.Run, nil)
+	s.edit("spec: {suspend: false}")
+}
+
 func (s *scene) awaitNoPods() {
 	s.t.Helper()
 	eventually(s.t, "the Pods to go", func() bool { return len(s.listPods()) == 0 })
@@ -73,14 +86,7 @@ func TestPodsThatOthersTouch(t *testing.T) {
 			s.ends(completes(1, 0, 1))
 		},
 		"name taken": func(t *testing.T, s *scene) {
-			object := s.start(succeed, "", "suspend: true, backoffLimit: 0")
-			object.Spec.Suspend = nil
-			job, err := kube.Job(object)
-			require.NoError(t, err)
-			plan, err := kube.Reconcile(job, nil, object.CreationTimestamp.Time, 0)
-			require.NoError(t, err)
-			s.barePod(plan.Create[0].Name, cluster.Run, nil)
-			s.edit("spec: {suspend: false}")
+			s.takeFirstName()
 			s.ends(completes(1, 0, 2))
 			assert.Nil(t, s.listPods()[0].DeletionTimestamp)
 		},
@@ -133,6 +139,18 @@ func TestCreationStartsSlowlyAndWaitsForQuota(t *testing.T) {
 	require.NoError(t, quotas.Delete(t.Context(), quota.Name, metav1.DeleteOptions{}))
 	s.ends(completes(100, 0, 100))
 	assert.Less(t, refused()-before, 16)
+}
+
+func TestEachPodCostsTwoWrites(t *testing.T) {
+	p := setUp(t)
+	runController(t, p.account)
+	s := p.scene(t)
+	writes := func(verb string) int { return p.requests(t, `resource="pods"`, `subresource=""`, `verb="`+verb+`"`) }
+	creations, releases := writes("POST"), writes("PATCH")
+	s.start(succeed, "", "parallelism: 50, completions: 300")
+	s.ends(completes(300, 0, 300))
+	assert.Equal(t, 300, writes("POST")-creations)
+	assert.InDelta(t, 300, writes("PATCH")-releases, 20) // earlier tests may have left a few
 }
 
 func TestDeletionLeavesNoPodOnTheFinalizer(t *testing.T) {

@@ -46,25 +46,27 @@ func inBatches[T any](items []T, width *int, do func(T) error) error {
 	return nil
 }
 
-// Create sends each name at most until an answer has come for it.
+// Create starts slowly. A name for which an answer has come is in every later
+// snapshot until it is settled, so no plan asks for it again.
 func (e *executor) Create(ctx context.Context, job jobctl.Job, creations []jobctl.Creation) error {
 	defer e.trailer.giveWay()()
 	var created tally
 	err := inBatches(creations, &e.batch, func(c jobctl.Creation) error {
-		if e.pods.get(e.key.Namespace, c.Name) != nil {
-			return e.exists(c.Name, "")
+		if pod := e.pods.get(e.key.Namespace, c.Name); pod != nil {
+			e.exists(pod)
+			return nil
 		}
 		pods := e.api.CoreV1().Pods(e.key.Namespace)
 		pod, err := pods.Create(ctx, kube.NewPod(e.object, job, c), metav1.CreateOptions{})
 		switch countWrite("create", err); {
 		case err == nil:
-			e.asked(c.Name, false)
+			e.asked(c.Name, lost)
 			e.wrote(pod.ResourceVersion)
 			created.add(c.Name)
 			return nil
 		case apierrors.IsAlreadyExists(err):
 			if pod, err = pods.Get(ctx, c.Name, metav1.GetOptions{}); err == nil {
-				return e.exists(c.Name, pod.ResourceVersion)
+				e.exists(pod)
 			}
 			return err
 		case apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause), ctx.Err() != nil:
@@ -72,7 +74,7 @@ func (e *executor) Create(ctx context.Context, job jobctl.Job, creations []jobct
 		}
 		e.event(corev1.EventTypeWarning, "FailedCreate", "Error creating: %v", err)
 		if apierrors.IsInvalid(err) {
-			e.asked(c.Name, true)
+			e.asked(c.Name, refused)
 			return errAgain
 		}
 		if !denied(err) {
@@ -86,12 +88,15 @@ func (e *executor) Create(ctx context.Context, job jobctl.Job, creations []jobct
 	return err
 }
 
-// exists leaves it to the next snapshot to say whose Pod has a name.
-func (e *executor) exists(name, version string) error {
-	e.asked(name, false)
-	e.wrote(version)
+// exists has the next snapshot account for a Pod that was to be created.
+func (e *executor) exists(pod *corev1.Pod) {
+	ifAbsent := taken
+	if metav1.IsControlledBy(pod, e.object) {
+		ifAbsent = lost
+	}
+	e.asked(pod.Name, ifAbsent)
+	e.wrote(pod.ResourceVersion)
 	e.soon(e.key)
-	return nil
 }
 
 // denied reports whether the API server answered that it did nothing.

@@ -120,7 +120,7 @@ func (r *reconciler) Reconcile(ctx context.Context, k key) (reconcile.Result, er
 		err = errors.Join(err, r.step(ctx, k, object))
 	}
 	switch {
-	case err == nil || ctx.Err() != nil:
+	case err == nil || errors.Is(err, context.Canceled):
 		return reconcile.Result{}, nil
 	case !benign(err):
 		return reconcile.Result{}, err

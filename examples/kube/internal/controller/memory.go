@@ -45,8 +45,17 @@ type memory struct {
 
 type knowledge struct {
 	listedIn int // the last round in which the Pod was live
-	refused  bool
+	absence  absence
 }
+
+// absence is what it means if the cache has no Pod of a known name.
+type absence uint8
+
+const (
+	lost absence = iota
+	refused
+	taken // it was another's
+)
 
 // remember returns the memory of a Job, which it starts if there is none.
 func (r *reconciler) remember(k key, object *batchv1.Job) (*memory, error) {
@@ -105,10 +114,10 @@ func (m *memory) wrote(version string) {
 }
 
 // asked notes a name that has had its one Pod, or never will have.
-func (m *memory) asked(name string, refused bool) {
+func (m *memory) asked(name string, ifAbsent absence) {
 	m.lock.Lock()
 	defer m.lock.Unlock()
-	m.known[name] = knowledge{listedIn: m.round, refused: refused}
+	m.known[name] = knowledge{listedIn: m.round, absence: ifAbsent}
 }
 
 func (m *memory) doubt(until time.Time) {

@@ -61,9 +61,11 @@ func (e *executor) Observe(ctx context.Context, job jobctl.Job) (jobctl.Snapshot
 			continue
 		}
 		switch pod := e.pods.get(e.key.Namespace, name); {
+		case pod == nil && known.absence == taken:
+			gone = append(gone, jobctl.Pod{Name: name, Released: true, Disowned: true})
 		case pod == nil:
 			cause := jobctl.PodCondition{Type: jobctl.PodLost}
-			if known.refused {
+			if known.absence == refused {
 				cause.Type = jobctl.PodRefused
 			}
 			gone = append(gone, jobctl.Pod{Name: name, Released: true, Finished: now, Conditions: []jobctl.PodCondition{cause}})
