@@ -1,9 +1,12 @@
 package manifest
 
 import (
+	"bytes"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -62,4 +65,43 @@ func resembles(a, b string) bool {
 		a, b = a[:len(a)-1], b[:len(b)-1]
 	}
 	return max(len(a), len(b)) <= min(3, same)
+}
+
+var yamlMessage = regexp.MustCompile(`^yaml: (?:line (\d+): )?(.*)`)
+
+// slips are the usual causes of a syntax error, which the parser's words do not reveal.
+var slips = []struct {
+	pattern *regexp.Regexp
+	cause   string
+}{
+	{regexp.MustCompile(`^ *schedule: +(\*\W|@)`), "a schedule that begins with * or @ needs quotes"},
+	{regexp.MustCompile(`^ *\t`), "indent with spaces, not tabs"},
+	{regexp.MustCompile(`(^ *|[:-])\x{a0}`), "there is a no-break space in place of a space"},
+	{regexp.MustCompile("^```"), "remove the Markdown fence"},
+	{regexp.MustCompile(`^\s*//`), "comments begin with #, and JSON has none"},
+	{regexp.MustCompile(`\{\{`), "fill in the template first"},
+}
+
+func syntaxError(err error, text []byte) *Error {
+	if strings.Contains(err.Error(), "exceeded max depth") { // the parser's own, far higher limit
+		err = errTooDeep
+	}
+	parts := yamlMessage.FindStringSubmatch(err.Error())
+	if parts == nil {
+		return &Error{Detail: err.Error()}
+	}
+	blamed, _ := strconv.Atoi(parts[1])
+	number := 0
+	for line := range bytes.Lines(text) {
+		// The parser may blame the line before or after the slip.
+		if number++; number < blamed-1 || number > blamed+1 {
+			continue
+		}
+		for _, slip := range slips {
+			if slip.pattern.Match(line) {
+				return &Error{Line: number, Detail: fmt.Sprintf("is not valid YAML: %.200s (%s)", parts[2], slip.cause)}
+			}
+		}
+	}
+	return &Error{Line: blamed, Detail: fmt.Sprintf("is not valid YAML: %.200s", parts[2])}
 }

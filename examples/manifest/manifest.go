@@ -56,6 +56,7 @@ type reader struct {
 	set       Set
 	faults    []error
 	files     []string
+	skipped   string              // the last object of another kind
 	places    map[identity]string // where each object was first seen
 	generated map[string]int      // how many names each generateName has given
 
@@ -148,7 +149,8 @@ func (r *reader) resource(node *yaml.Node, implied typeMeta) {
 		r.fault(lineOf(node, "kind"), "kind", "must be Job or CronJob, not %.80q", is.kind)
 	default:
 		r.entries(node, "") // a missing "---" shows as duplicate keys, and may hide a Job
-		note := Error{File: r.at.File, Line: node.Line, Detail: fmt.Sprintf("skipped %s (%.80s)", r.at.Object, is.apiVersion)}
+		r.skipped = fmt.Sprintf("%s (%.80s)", r.at.Object, is.apiVersion)
+		note := Error{File: r.at.File, Line: node.Line, Detail: "skipped " + r.skipped}
 		r.set.Notes = append(r.set.Notes, note.Error())
 	}
 }
@@ -187,10 +189,13 @@ func (r *reader) items(list *yaml.Node, implied typeMeta) {
 func (r *reader) result() (Set, error) {
 	if len(r.faults) == 0 && len(r.set.Objects) == 0 {
 		r.at = Error{File: strings.Join(r.files, ", ")}
-		if len(r.set.Notes) == 0 {
+		switch others := len(r.set.Notes); others {
+		case 0:
 			r.fault(0, "", "no Job or CronJob found")
-		} else {
-			r.fault(0, "", "no Job or CronJob found among %d objects; the first: %s", len(r.set.Notes), r.set.Notes[0])
+		case 1:
+			r.fault(0, "", "no Job or CronJob found, only %s", r.skipped)
+		default:
+			r.fault(0, "", "no Job or CronJob found, only %d other objects such as %s", others, r.skipped)
 		}
 	}
 	if len(r.faults) > 0 {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -217,9 +218,17 @@ func (f *faults) checkObject(o *Object, root tree) {
 	}
 	if o.CronJob != nil && root.at("spec", "jobTemplate") == nil {
 		f.addf("spec.jobTemplate", "is required")
-		return
 	}
-	_, err := o.settings()
+	if len(*f) > 0 {
+		return // a spec that was read in part would show faults that it does not have
+	}
+	checked := *o
+	if err := dnsname.Subdomain(o.Name); err != nil {
+		// Say it once, and not again for each label and hostname that is made from it.
+		f.add("metadata.name", err)
+		checked.Name = "name"
+	}
+	_, err := checked.settings()
 	*f = append(*f, fieldErrors(err)...)
 	if o.Namespace != "" {
 		f.add("metadata.namespace", dnsname.Label(o.Namespace))
@@ -228,6 +237,10 @@ func (f *faults) checkObject(o *Object, root tree) {
 		f.add("metadata.labels["+key+"]", cmp.Or(selector.ValidateKey(key), selector.ValidateValue(o.Labels[key])))
 	}
 	f.checkPod(&o.Pod)
+}
+
+var jsonKinds = map[reflect.Kind]string{
+	reflect.Bool: "true or false", reflect.Int32: "a whole number", reflect.Int64: "a whole number", reflect.Struct: "an object",
 }
 
 // readExtensions reads the annotation as strictly as the rest of a spec.
@@ -244,6 +257,11 @@ func (f *faults) readExtensions(prefix string, annotations map[string]string, in
 	unknown, err := strict.UnmarshalStrict([]byte(text), into)
 	if isSyntax, _ := strict.SyntaxErrorOffset(err); isSyntax {
 		err = errors.New("is not valid JSON: " + err.Error())
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		want := cmp.Or(jsonKinds[wrong.Type.Kind()], "a string")
+		f.addf(strings.TrimSuffix(prefix+extensionsPath+"."+wrong.Field, "."), "must be %s, not a JSON %.80s", want, wrong.Value)
+		return
 	}
 	for _, fault := range append(unknown, err) {
 		f.add(prefix+extensionsPath, fault)
