@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/sim"
+)
+
+// A simulated Job can retry for ever, as when a rule ignores every failure, and even
+// without time passing. It is given up when it has failed fruitlessRounds times for
+// each Pod that it can have at once, beyond what its own limits allow.
+const (
+	fruitlessRounds = 1000
+	// A backoff limit or a deadline beyond these is somebody's way to say "never".
+	farthestLimit    = 1_000_000
+	farthestDeadline = 366 * 24 * 60 * 60
+)
+
+const reasonEndless jobctl.Reason = "EndlessRetries"
+
+// patience is the failures of a simulated Job, and how far it had got before them.
+type patience struct {
+	failures int64
+	settled  int
+	since    time.Time
+}
+
+func (e *Engine) simulatedEvent(event sim.Event) {
+	if e.Store != nil {
+		e.touch(&e.jobs[event.UID].task)
+	}
+	if event.Failed || event.Kind == sim.Restarted {
+		e.jobs[event.UID].failures++
+	}
+	e.Reporter.Pod(event)
+}
+
+func (e *Engine) hopeless(j *Job) bool {
+	if j.failures < fruitlessRounds || j.done || j.failures < allowance(&j.Spec) {
+		return false
+	}
+	now, deadline := e.pods.Now(), j.Spec.ActiveDeadlineSeconds
+	timeWillTell := e.end.Before(LastTime) || deadline != nil && *deadline <= farthestDeadline
+	settled := int(j.Status.Succeeded) + j.Status.FailedIndexes.Len()
+	if settled == j.settled && (!timeWillTell || now.Equal(j.since)) {
+		return true
+	}
+	j.patience = patience{settled: settled, since: now}
+	return false
+}
+
+// allowance returns how many failures a Job may have while nothing comes of them.
+func allowance(spec *jobctl.Spec) int64 {
+	width := int64(min(*spec.Parallelism, jobctl.MaxSlots))
+	if spec.Completions != nil {
+		width = min(width, int64(*spec.Completions))
+	}
+	n := width * fruitlessRounds
+	if limit := int64(*spec.BackoffLimit); limit <= farthestLimit {
+		n += limit
+	}
+	if limit := spec.BackoffLimitPerIndex; limit != nil && *limit <= farthestLimit {
+		n += width * int64(*limit)
+	}
+	return n
+}
+
+func (e *Engine) giveUp(ctx context.Context, j *Job) error {
+	e.say(&j.task, Event{What: "can make no more progress", Reason: string(reasonEndless), Tone: Unfinished,
+		Detail: fmt.Sprintf("given up after %d failures that brought it no nearer to an end", j.failures)})
+	if _, err := e.stopPods(ctx, j, reasonEndless); err != nil {
+		return err
+	}
+	e.setIdle(j)
+	e.markDone(j)
+	e.plan(&j.task, false, string(reasonEndless), time.Time{})
+	return e.pods.Forget(j.UID)
+}

@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"strings"
+	"time"
+
+	"github.com/jobplan/jobplan/examples/process"
+	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/sim"
+)
+
+// Reporter is told what happens. Pod, Output and Note may be called from other
+// goroutines. Any text may come from a manifest or a Pod.
+type Reporter interface {
+	// JobAdded comes before all else about a Job, and JobDone once neither its status
+	// nor its Pods will change. A run can end before that.
+	JobAdded(*Job)
+	JobDone(*Job)
+	Event(Event)
+	Pod(sim.Event)
+	Output(process.Line)
+	// Note is about the run as a whole, and no part of its result.
+	Note(string)
+	// Progress comes before each wait.
+	Progress(Progress)
+}
+
+// Event is something that happened to a Job or CronJob, or to the run.
+type Event struct {
+	Time time.Time
+	// Object is such as "job/pi", or empty for the run.
+	Object string
+	// What happened, why, and anything more that there is to say.
+	What, Reason, Detail string
+	Tone                 Tone
+}
+
+// Tone says what kind of news an Event is.
+type Tone uint8
+
+// The tones.
+const (
+	Plain Tone = iota
+	Good
+	Bad
+	Waiting
+	// Unfinished explains why work is left undone. No status says so.
+	Unfinished
+)
+
+// Progress is how the run stands.
+type Progress struct {
+	Now time.Time
+	// Succeeded, Running and Failed count Pods. Wanted is the successes that finish
+	// the run, or 0 if there is no such number.
+	Succeeded, Running, Failed, Wanted int64
+	// Object, if any, waits for Reason. Until is zero if it is not known for how long.
+	Object, Reason string
+	Until          time.Time
+}
+
+// Result is how the objects of the manifests stand at the end.
+type Result struct {
+	Now      time.Time
+	Jobs     []*Job
+	CronJobs []*CronJob
+	// Failed says that a Job has failed, in this run or as the state has it.
+	Failed bool
+}
+
+func (e *Engine) say(t *task, event Event) {
+	event.Time, event.Object = e.pods.Now(), t.label
+	e.Reporter.Event(event)
+}
+
+func (e *Engine) announce(text string) {
+	e.Reporter.Event(Event{Time: e.pods.Now(), What: text, Tone: Unfinished})
+}
+
+// count adds a Job's Pods to the progress, or with a sign of -1 takes them off.
+func (p *Progress) count(s *jobctl.Status, sign int64) {
+	p.Succeeded += sign * int64(s.Succeeded)
+	p.Failed += sign * int64(s.Failed)
+	p.Running += sign * int64(s.Active+s.Terminating)
+}
+
+func (e *Engine) reportProgress(now time.Time) {
+	p, t := e.progress, e.waiting
+	if p.Now = now; t == nil {
+		t = e.agenda.soonest()
+	}
+	switch {
+	case t == nil:
+	case t.wait != "":
+		p.Object, p.Reason, p.Until = t.label, t.wait, t.wake
+	case t.lane == cronLane:
+		p.Object, p.Reason, p.Until = t.label, "next tick", t.wake
+	}
+	e.Reporter.Progress(p)
+}
+
+// wanted returns the number of successes that finish the run, or 0.
+func (r *Result) wanted() (n int64) {
+	for _, j := range r.Jobs {
+		switch spec := &j.Spec; {
+		case spec.Completions == nil || len(r.CronJobs) > 0:
+			return 0
+		case spec.Extensions.Indexes != nil:
+			n += int64(spec.Extensions.Indexes.Len())
+		default:
+			n += int64(*spec.Completions)
+		}
+	}
+	return n
+}
+
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
+
+// Span writes a duration for people: 5m rather than 5m0s, and no more digits than matter.
+func Span(d time.Duration) string {
+	unit := time.Millisecond
+	if d >= time.Minute {
+		unit = time.Second
+	}
+	text := d.Round(unit).String()
+	if strings.HasSuffix(text, "m0s") {
+		text = strings.TrimSuffix(text, "0s")
+	}
+	if strings.HasSuffix(text, "h0m") {
+		text = strings.TrimSuffix(text, "0m")
+	}
+	return text
+}

@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jobplan/jobplan/examples/manifest"
+	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/sim"
+)
+
+// simulator is the backend in virtual time. For a state, it follows the Pods that
+// run, so that a resumed simulation goes on exactly as if it had never stopped.
+type simulator struct {
+	*sim.Cluster
+	script  sim.Fates
+	onEvent func(sim.Event)
+
+	// jobs is nil unless there is a state.
+	jobs map[string]*simulatedJob
+	// subject is the Job of the latest event. A Pod's fate is asked for just after one.
+	subject *simulatedJob
+	serial  uint64
+}
+
+// simulatedJob is what it takes to bring back a Job's Pods. It is a stored form.
+type simulatedJob struct {
+	// Runs is how far the Job has got in the script.
+	Runs int                      `json:"runs"`
+	Pods map[string]*simulatedPod `json:"pods,omitempty"`
+
+	job jobctl.Job
+}
+
+type simulatedPod struct {
+	Serial  uint64         `json:"serial"`
+	Created time.Time      `json:"created"`
+	Runs    []simulatedRun `json:"runs"`
+
+	drawn int // how many of the runs have begun
+}
+
+type simulatedRun struct {
+	Duration time.Duration `json:"nanoseconds"`
+	ExitCode int32         `json:"exitCode"`
+}
+
+func newSimulator(script sim.Fates, follow bool, onEvent func(sim.Event)) *simulator {
+	s := &simulator{script: script, onEvent: onEvent}
+	if follow {
+		s.jobs = map[string]*simulatedJob{}
+	}
+	return s
+}
+
+// Add may come before start.
+func (s *simulator) Add(job jobctl.Job, _ string, _ manifest.PodTemplate) error {
+	if s.jobs != nil {
+		s.jobs[job.UID] = &simulatedJob{job: job}
+	}
+	return nil
+}
+
+// start sets the clock going. It first plays the lives of the stored Pods again,
+// from the creation of the oldest, and reports those creations alone.
+func (s *simulator) start(saved, now time.Time) {
+	if s.jobs == nil {
+		s.Cluster = sim.New(now, s.script)
+		s.OnEvent = s.onEvent
+		return
+	}
+	type replay struct {
+		*simulatedPod
+		pod jobctl.Pod
+		job *jobctl.Job
+	}
+	var pods []replay
+	for _, j := range s.jobs {
+		for name, p := range j.Pods {
+			identity := []jobctl.Pod{{Name: name}}
+			j.job.Identify(identity)
+			pods, s.serial = append(pods, replay{p, identity[0], &j.job}), max(s.serial, p.Serial)
+		}
+	}
+	slices.SortFunc(pods, func(a, b replay) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Serial, b.Serial)) })
+
+	s.Cluster = sim.New(time.Time{}, s.draw)
+	replaying := true
+	s.OnEvent = func(event sim.Event) {
+		if s.follow(event); !replaying || event.Kind == sim.Created || event.Kind == sim.Ended {
+			s.onEvent(event)
+		}
+	}
+	for _, p := range pods {
+		s.Advance(p.Created)
+		_ = s.Create(context.Background(), *p.job, []jobctl.Creation{{Name: p.pod.Name, Slot: p.pod.Slot, Attempt: p.pod.Attempt}})
+	}
+	s.Advance(saved)
+	replaying = false
+	s.Advance(now)
+}
+
+func (s *simulator) follow(event sim.Event) {
+	j := s.jobs[event.UID]
+	s.subject = j
+	switch {
+	case event.Kind == sim.Ended:
+		delete(j.Pods, event.Pod)
+	case j.Pods[event.Pod] == nil:
+		if j.Pods == nil {
+			j.Pods = map[string]*simulatedPod{}
+		}
+		s.serial++
+		j.Pods[event.Pod] = &simulatedPod{Serial: s.serial, Created: event.Time}
+	}
+}
+
+func (s *simulator) draw(run sim.Run) sim.Fate {
+	j := s.subject
+	p := j.Pods[run.Pod.Name]
+	if p.drawn == len(p.Runs) {
+		run.Number = j.Runs
+		fate := s.script(run)
+		j.Runs, p.Runs = j.Runs+1, append(p.Runs, simulatedRun{fate.Duration, fate.ExitCode})
+	}
+	next := p.Runs[p.drawn]
+	p.drawn++
+	return sim.Fate{Duration: next.Duration, ExitCode: next.ExitCode}
+}
+
+func (s *simulator) Forget(uid string) error {
+	s.Cluster.Forget(uid)
+	delete(s.jobs, uid)
+	return nil
+}
+
+func (*simulator) Close(context.Context) error { return nil }

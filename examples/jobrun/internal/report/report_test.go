@@ -1,0 +1,109 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jobplan/jobplan/examples/jobrun/internal/engine"
+	"github.com/jobplan/jobplan/examples/manifest"
+	"github.com/jobplan/jobplan/jobctl/sim"
+)
+
+var start = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func terminal(width int) Style { return Style{Width: func() int { return width }} }
+
+// show simulates a Job and returns the text.
+func show(t *testing.T, style Style, metadata, settings, restartPolicy, pods string) string {
+	t.Helper()
+	set, err := manifest.Parse("job.yaml", fmt.Appendf(nil, "---\n{apiVersion: batch/v1, kind: Job, metadata: {name: j, %s}, "+
+		"spec: {template: {spec: {restartPolicy: %s, containers: [{name: c, image: i}]}}, %s}}", metadata, restartPolicy, settings))
+	require.NoError(t, err)
+	fates, err := sim.ParseScript(pods)
+	require.NoError(t, err)
+	var out strings.Builder
+	text := NewText(Options{Out: &out, Aside: io.Discard, Style: style, Virtual: true})
+	e, err := engine.New(set.Objects, engine.Config{Fates: fates, Start: start, Reporter: text})
+	require.NoError(t, err)
+	result, err := e.Run(t.Context(), t.Context())
+	require.NoError(t, err)
+	require.NoError(t, text.Finish(result))
+	return out.String()
+}
+
+func timelineOf(text string) string { return text[strings.Index(text, "Timeline"):] }
+
+func TestTimelineShowsWavesRetriesAndDelays(t *testing.T) {
+	got := show(t, terminal(56), "", "completions: 4, parallelism: 2, activeDeadlineSeconds: 40", "Never", "10s,10s,5s:1,5s:1,2s,1h")
+	assert.Equal(t, `Timeline  █ succeeded  - stopped  x failed
+j-0-gfbbnk-1 |██████████                              |
+j-1-gfbbnk-1 |██████████                              |
+j-2-gfbbnk-1 |          xxxxx                         |
+j-3-gfbbnk-1 |          xxxxx                         |
+j-2-gfbbnk-2 |                                   ██   |
+j-3-gfbbnk-2 |                                   -----|
+              0s                20s                40s
+`, timelineOf(got))
+
+	got = show(t, terminal(56), "", "", "OnFailure", "20s:1,20s")
+	assert.Regexp(t, `\|█{20}r█{19}\|`, timelineOf(got))
+}
+
+func TestTimelineOfManyPodsFitsTheScreen(t *testing.T) {
+	for _, width := range []int{40, 80, 200} {
+		lines := strings.Split(timelineOf(show(t, terminal(width), "", "completions: 10000, parallelism: 500", "Never", "1s:1,10s")), "\n")
+		assert.Len(t, lines, sharedRows+3)
+		assert.Regexp(t, `^Pods 1-501 +\|x`, lines[1])
+		assert.Regexp(t, `^Pods 9520-10001 \| +█+\|$`, lines[sharedRows])
+		for _, line := range lines {
+			assert.Less(t, utf8.RuneCountInString(line), width)
+		}
+	}
+}
+
+func TestOnlyATerminalGetsEscapeSequences(t *testing.T) {
+	run := func(style Style) string { return show(t, style, "", "", "Never", "1s") }
+	assert.NotRegexp(t, "[\x1b\r]|Timeline", run(Style{}))
+
+	style := terminal(80)
+	assert.NotContains(t, strings.ReplaceAll(run(style), clearLine, ""), "\x1b")
+	style.Color = true
+	assert.Contains(t, run(style), string(green)+"succeeded"+reset)
+}
+
+func TestProgressLineStaysBelowTheEventsAndThenGoes(t *testing.T) {
+	var out strings.Builder
+	text := NewText(Options{Out: &out, Style: terminal(86), Virtual: true})
+	text.due = true // the test does the flushing
+	text.Progress(engine.Progress{Now: start, Succeeded: 3, Wanted: 10, Running: 2, Failed: 1,
+		Object: "job/a-long-name", Reason: "RetryDelay", Until: start.Add(20 * time.Second)})
+	text.Event(engine.Event{Time: start, Object: "job/j", What: "Started"})
+	text.flush()
+	require.NoError(t, text.Finish(engine.Result{}))
+	assert.Equal(t, clearLine+"2030-01-01T00:00:00Z  job/j Started\n"+
+		"3/10 succeeded, 2 running, 1 failed | waits for RetryDelay until 00:00:20Z (20s) | j~"+clearLine, out.String())
+}
+
+func TestManifestCannotForgeLines(t *testing.T) {
+	got := show(t, Style{}, `annotations: {note: "a\nStatus:  Failed\e[2J"}`, "", "Never", "1s")
+	assert.Contains(t, got, `note: a\nStatus:  Failed\x1b[2J`+"\n")
+}
+
+func TestAppendSafe(t *testing.T) {
+	for text, want := range map[string]string{
+		"plain \"text\"\t\\ é 日本 👩‍💻 \ufffd": "plain \"text\"\t\\ é 日本 👩‍💻 \ufffd",
+		"a\r\n\b\x00\x7f":    `a\r\n\b\x00\x7f`,
+		"\x1b]0;title\a":     `\x1b]0;title\a`,
+		"\u009b2J \x9b2J":    `\u009b2J \x9b2J`,
+		"\u2028\u202e\u0085": `\u2028\u202e\u0085`,
+	} {
+		assert.Equal(t, want, string(AppendSafe(nil, text)))
+	}
+}

@@ -1,0 +1,213 @@
+package report
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"time"
+
+	"github.com/jobplan/jobplan/examples/jobrun/internal/engine"
+	"github.com/jobplan/jobplan/examples/process"
+	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/sim"
+)
+
+// Reporter is an engine.Reporter that has the last word.
+type Reporter interface {
+	engine.Reporter
+	// Finish writes the result and all that is left, and returns the first error in writing.
+	Finish(engine.Result) error
+}
+
+// Options say where a report goes.
+type Options struct {
+	// Out takes the report, and Aside the notes.
+	Out, Aside io.Writer
+	Style
+	// Virtual says that time does not pass by itself.
+	Virtual bool
+	// Fail is told at once when Out takes no more.
+	Fail func(error)
+}
+
+// Text writes a line for each event, and then a summary. Only a Pod's output starts
+// with a bracket, and only events start with a time.
+type Text struct {
+	screen
+	aside   io.Writer
+	virtual bool
+	// stopping has the Pods that were told to stop, and have not ended.
+	stopping map[string]bool
+
+	// On a terminal alone.
+	progress engine.Progress
+	timeline *timeline
+}
+
+// NewText returns a Reporter of text.
+func NewText(o Options) *Text {
+	t := &Text{screen: screen{Style: o.Style, out: o.Out, fail: o.Fail}, aside: o.Aside, virtual: o.Virtual}
+	t.stopping = map[string]bool{}
+	if o.Width != nil {
+		t.timeline = newTimeline()
+	}
+	return t
+}
+
+// JobAdded does nothing: the Job's own events follow.
+func (*Text) JobAdded(*engine.Job) {}
+
+// JobDone does nothing.
+func (*Text) JobDone(*engine.Job) {}
+
+var toneColors = [...]color{engine.Good: green, engine.Bad: red, engine.Waiting: yellow, engine.Unfinished: yellow}
+
+// Event writes a line.
+func (t *Text) Event(e engine.Event) {
+	t.Lock()
+	defer t.Unlock()
+	t.writeTime(e.Time)
+	if e.Object != "" {
+		t.paint(bold, e.Object, " ")
+	}
+	if e.Reason != "" {
+		t.paint(toneColors[e.Tone], e.What, " (", e.Reason, ")")
+	} else {
+		t.paint(toneColors[e.Tone], e.What)
+	}
+	if e.Detail != "" {
+		t.paint(plain, ": ", e.Detail)
+	}
+	t.endLine()
+}
+
+// Pod writes a line, unless the Pod has only started.
+func (t *Text) Pod(e sim.Event) {
+	if e.Kind == sim.Started {
+		return
+	}
+	t.Lock()
+	defer t.Unlock()
+	if t.timeline != nil {
+		t.timeline.add(&e)
+	}
+	t.writeTime(e.Time)
+	t.paint(plain, "pod/", e.Pod, " ")
+	stopping := t.stopping[e.Pod]
+	if e.Kind == sim.Deleted {
+		t.stopping[e.Pod] = true
+	} else if stopping {
+		delete(t.stopping, e.Pod)
+	}
+	switch {
+	case e.Kind == sim.Created:
+		t.write("created")
+	case e.Kind == sim.Restarted:
+		t.paint(yellow, "restarted (", e.Container, " exited with ", strconv.Itoa(int(e.ExitCode)), ")")
+	case e.Kind == sim.Deleted && e.Force:
+		t.paint(yellow, "killed (", string(e.Reason), ")")
+	case e.Kind == sim.Deleted:
+		t.paint(yellow, "stopping (", string(e.Reason), ")")
+	case e.Kind == sim.Disowned:
+		t.paint(yellow, "interrupted")
+	case stopping && exited(&e):
+		t.paint(yellow, "stopped (exit code ", strconv.Itoa(int(e.ExitCode)), ")")
+	case stopping:
+		t.paint(yellow, "stopped")
+	case !e.Failed:
+		t.paint(green, "succeeded")
+	case e.Condition == jobctl.PodLost:
+		t.paint(red, "lost (an earlier jobrun died while it ran)")
+	case e.Condition != "":
+		t.paint(red, "failed (", string(e.Condition), ")")
+	case exited(&e):
+		t.paint(red, "failed (exit code ", strconv.Itoa(int(e.ExitCode)), ")")
+	default:
+		t.paint(red, "failed")
+	}
+	t.endLine()
+}
+
+// exited reports whether an Ended event has an exit code.
+func exited(e *sim.Event) bool { return e.Container != "" || e.ExitCode != 0 || !e.Failed }
+
+// Output writes a line of a Pod's behind its name.
+func (t *Text) Output(line process.Line) {
+	t.Lock()
+	defer t.Unlock()
+	if line.Notice {
+		t.writeTime(time.Now())
+		t.paint(plain, "pod/", line.Pod, " ")
+		t.paint(yellow, line.Container, ": ", line.Text)
+	} else {
+		t.paint(cyan, "[", line.Pod, "/", line.Container, "]")
+		t.paint(plain, " ", line.Text)
+	}
+	t.endLine()
+}
+
+// Note writes a line aside, in its place among the others if both go to one terminal.
+func (t *Text) Note(text string) {
+	t.Lock()
+	defer t.Unlock()
+	footer := t.footer
+	t.hideFooter()
+	t.aside.Write(append(AppendSafe([]byte("jobrun: "), text), '\n'))
+	t.footer = footer
+}
+
+// Progress updates the progress line.
+func (t *Text) Progress(p engine.Progress) {
+	if t.Width == nil {
+		return
+	}
+	t.Lock()
+	defer t.Unlock()
+	if t.progress = p; t.footer == nil {
+		t.footer = t.progressLine
+	}
+	t.flushSoon(flushDelay)
+}
+
+func (t *Text) progressLine() string {
+	p := &t.progress
+	line := strconv.FormatInt(p.Succeeded, 10)
+	if p.Wanted > 0 {
+		line += "/" + strconv.FormatInt(p.Wanted, 10)
+	}
+	line += fmt.Sprintf(" succeeded, %d running, %d failed", p.Running, p.Failed)
+	if p.Reason == "" {
+		return line
+	}
+	line += " | waits for " + p.Reason
+	if !p.Until.IsZero() {
+		now, layout := time.Now(), "15:04:05Z"
+		if t.virtual {
+			now = p.Now
+		}
+		left := max(0, p.Until.Sub(now)+time.Second-1).Truncate(time.Second)
+		if left >= 24*time.Hour {
+			layout = time.RFC3339
+		}
+		line += fmt.Sprintf(" until %s (%s)", p.Until.UTC().Format(layout), engine.Span(left))
+	}
+	return line + " | " + p.Object
+}
+
+// Finish describes each object of the manifests, and on a terminal draws the timeline.
+func (t *Text) Finish(result engine.Result) error {
+	t.Lock()
+	defer t.Unlock()
+	t.footer = nil
+	for _, j := range result.Jobs {
+		t.describeJob(j, result.Now)
+	}
+	for _, c := range result.CronJobs {
+		t.describeCronJob(c, result.Now)
+	}
+	if t.timeline != nil {
+		t.timeline.draw(&t.screen, result.Now)
+	}
+	t.flush()
+	return t.err
+}

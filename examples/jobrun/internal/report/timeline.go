@@ -1,0 +1,184 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jobplan/jobplan/examples/jobrun/internal/engine"
+	"github.com/jobplan/jobplan/jobctl/sim"
+)
+
+// With more Pods than namedRows, those created one after another share a row.
+const (
+	namedRows  = 40
+	sharedRows = 20
+)
+
+// outcome is how a Pod is drawn. Where Pods share a cell, the greatest shows.
+type outcome uint8
+
+const (
+	blank outcome = iota
+	succeeded
+	running
+	stopped
+	restarted
+	failed
+)
+
+var looks = [...]struct {
+	glyph, name string
+	color       color
+}{
+	blank:     {glyph: " "},
+	succeeded: {"█", "succeeded", green},
+	running:   {">", "running", cyan},
+	stopped:   {"-", "stopped", yellow},
+	restarted: {"r", "restarted", yellow},
+	failed:    {"x", "failed", red},
+}
+
+// timeline has a bar for each Pod, in order of creation.
+type timeline struct {
+	bars []bar
+	// restarts are points on bars.
+	restarts []restart
+	names    []string // of the first bars
+	live     map[string]int
+	origin   time.Time
+}
+
+// bar has its times from the origin.
+type bar struct {
+	from, to time.Duration
+	outcome  outcome
+}
+
+type restart struct {
+	bar int
+	at  time.Duration
+}
+
+func newTimeline() *timeline { return &timeline{live: map[string]int{}} }
+
+func (t *timeline) add(e *sim.Event) {
+	i, known := t.live[e.Pod]
+	switch {
+	case e.Kind == sim.Created:
+		if len(t.bars) == 0 {
+			t.origin = e.Time
+		}
+		if len(t.bars) < namedRows {
+			t.names = append(t.names, e.Pod)
+		}
+		t.live[e.Pod] = len(t.bars)
+		t.bars = append(t.bars, bar{from: max(0, e.Time.Sub(t.origin)), outcome: running})
+	case !known: // it is from an earlier run
+	case e.Kind == sim.Restarted:
+		t.restarts = append(t.restarts, restart{i, e.Time.Sub(t.origin)})
+	case e.Kind == sim.Deleted:
+		t.bars[i].outcome = stopped
+	default:
+		b := &t.bars[i]
+		switch b.to = e.Time.Sub(t.origin); {
+		case b.outcome == stopped || e.Kind == sim.Disowned:
+			b.outcome = stopped
+		case e.Failed:
+			b.outcome = failed
+		default:
+			b.outcome = succeeded
+		}
+		delete(t.live, e.Pod)
+	}
+}
+
+func (t *timeline) draw(s *screen, now time.Time) {
+	if len(t.bars) == 0 {
+		return
+	}
+	for _, i := range t.live {
+		t.bars[i].to = now.Sub(t.origin)
+	}
+	perRow, labels := t.rows()
+	labelWidth := min(len(slices.MaxFunc(labels, func(a, b string) int { return len(a) - len(b) })), s.Width()/2)
+	columns := max(10, s.Width()-labelWidth-len(" ||")-1)
+	grid, total := t.plot(perRow, len(labels), columns)
+
+	s.endLine()
+	s.paint(bold, "Timeline")
+	for o := succeeded; o <= failed; o++ {
+		if slices.ContainsFunc(grid, func(row []outcome) bool { return slices.Contains(row, o) }) {
+			s.write("  ")
+			s.paint(looks[o].color, looks[o].glyph)
+			s.paint(plain, " ", looks[o].name)
+		}
+	}
+	s.endLine()
+	for i, row := range grid {
+		label := labels[i]
+		if extra := len(label) - labelWidth; extra > 0 { // Pods differ at the end of their names
+			label = "~" + label[min(len(label), extra+1):]
+		}
+		s.write(pad(label, labelWidth))
+		s.paint(dim, " |")
+		for len(row) > 0 {
+			n := 1
+			for n < len(row) && row[n] == row[0] {
+				n++
+			}
+			s.paint(looks[row[0]].color, strings.Repeat(looks[row[0]].glyph, n))
+			row = row[n:]
+		}
+		s.paint(dim, "|")
+		s.endLine()
+	}
+	s.paint(dim, pad("", labelWidth+len(" |")), axis(total, columns))
+	s.endLine()
+}
+
+func (t *timeline) rows() (perRow int, labels []string) {
+	n := len(t.bars)
+	if n <= namedRows {
+		return 1, t.names
+	}
+	perRow = (n + sharedRows - 1) / sharedRows
+	for first := 0; first < n; first += perRow {
+		labels = append(labels, fmt.Sprintf("Pods %d-%d", first+1, min(n, first+perRow)))
+	}
+	return perRow, labels
+}
+
+// plot returns the cells, and the time that they cover.
+func (t *timeline) plot(perRow, rows, columns int) (grid [][]outcome, total time.Duration) {
+	for _, b := range t.bars {
+		total = max(total, b.to)
+	}
+	edge := func(at time.Duration) int { return int(float64(at)/float64(max(total, 1))*float64(columns) + 0.5) }
+	for range rows {
+		grid = append(grid, make([]outcome, columns))
+	}
+	mark := func(bar int, from, to time.Duration, o outcome) {
+		row, first := grid[bar/perRow], max(0, min(edge(from), columns-1))
+		for i := first; i < max(edge(to), first+1); i++ { // however short it was
+			row[min(i, columns-1)] = max(row[min(i, columns-1)], o)
+		}
+	}
+	for i, b := range t.bars {
+		mark(i, b.from, b.to, b.outcome)
+	}
+	for _, r := range t.restarts {
+		mark(r.bar, r.at, r.at, restarted)
+	}
+	return grid, total
+}
+
+// axis labels the start, the middle if there is room, and the end.
+func axis(total time.Duration, columns int) string {
+	line, middle, end := "0s", engine.Span(total/2), engine.Span(total)
+	if columns > 2*(len(middle)+len(end)+2) {
+		line = pad(line, (columns-len(middle))/2) + middle
+	}
+	return pad(line+" ", columns-len(end)) + end
+}

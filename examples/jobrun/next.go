@@ -1,0 +1,61 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/jobplan/jobplan/cronctl"
+)
+
+func (c console) next(args []string) error {
+	after := time.Now()
+	flags := c.flags("next", "SCHEDULE", "Prints the ticks of a cron schedule in RFC 3339, one a line.")
+	zoneName := flags.String("zone", "UTC", "the IANA time `ZONE` in which the schedule is read")
+	timeFlag(flags, &after, "after", "print the ticks later than this `TIME`, in RFC 3339 (default now)")
+	count := flags.IntP("count", "n", 5, "print `COUNT` ticks")
+	if err := parse(flags, args); err != nil {
+		return err
+	}
+	if flags.NArg() != 1 {
+		return errors.New(`next needs one SCHEDULE, in quotes: jobrun next '*/5 * * * *'`)
+	}
+	if *count < 0 {
+		return errors.New("-n cannot be negative")
+	}
+	zone, err := time.LoadLocation(*zoneName)
+	if err != nil {
+		return fmt.Errorf("--zone: %q is not an IANA time zone, such as Europe/Paris", *zoneName)
+	}
+	schedule, err := cronctl.ParseSchedule(flags.Arg(0), zone)
+	if err != nil {
+		return err
+	}
+	c.warn("", schedule)
+
+	out, left := bufio.NewWriterSize(c.out, 64<<10), *count
+	for tick := range schedule.Ticks(after.In(schedule.Location())) {
+		if left--; left < 0 {
+			break
+		}
+		// RFC 3339 has no seconds in an offset, as old local times have.
+		if _, offset := tick.Zone(); offset%60 != 0 {
+			tick = tick.UTC()
+		}
+		if _, err := out.Write(append(tick.AppendFormat(out.AvailableBuffer(), time.RFC3339), '\n')); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+// warn says what is valid in a schedule, and seldom meant.
+func (c console) warn(prefix string, schedule cronctl.Schedule) {
+	if schedule.Never() {
+		c.note(prefix + "the schedule never fires: it names a date that does not come")
+	}
+	for _, warning := range schedule.Warnings() {
+		c.note(prefix + warning)
+	}
+}
