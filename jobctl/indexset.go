@@ -1,6 +1,7 @@
 package jobctl
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -19,7 +20,8 @@ type IndexSet struct {
 	spans []span // ascending, and never touching
 	count int
 	// written is the text that the set was read from, if that was faulty or
-	// longer than need be. Validation judges what the user wrote.
+	// not in the usual form. Validation judges what the user wrote, and an API
+	// server does not let it change.
 	written string
 }
 
@@ -57,15 +59,15 @@ func ParseIndexSet(text string) (IndexSet, error) {
 func (s *IndexSet) UnmarshalText(text []byte) error {
 	written := string(text)
 	set, err := readIndexes(written)
-	if err != nil || set.textLen() != len(written) {
+	if err != nil || !bytes.Equal(set.text(), text) {
 		set.written = written
 	}
 	*s = set
 	return nil
 }
 
-// MarshalText returns the set as text. One that was unmarshalled from faulty or
-// longer text keeps that text.
+// MarshalText returns the set as text. One that was unmarshalled from faulty text, or
+// from text in another form, keeps that text.
 func (s IndexSet) MarshalText() ([]byte, error) {
 	if s.written != "" {
 		return []byte(s.written), nil

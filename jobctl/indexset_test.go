@@ -100,3 +100,13 @@ func FuzzIndexSet(f *testing.F) {
 		assert.Equal(t, set, back)
 	})
 }
+
+func TestIndexSetKeepsTheTextThatItWasReadFrom(t *testing.T) {
+	for _, text := range []string{"1-2", "1,2", "1,2,3", "01", "3,1"} {
+		var set IndexSet
+		require.NoError(t, set.UnmarshalText([]byte(text)))
+		back, err := set.MarshalText()
+		require.NoError(t, err)
+		assert.Equal(t, text, string(back))
+	}
+}

@@ -106,11 +106,12 @@ func (f *faults) checkDecidable(s *Settings) {
 			f.add("spec.completions", completionsRequired)
 		}
 	} else {
-		if mode != NonIndexed {
+		if mode == NonIndexed {
+			f.needsIndexed("spec.backoffLimitPerIndex", s.BackoffLimitPerIndex != nil)
+			f.needsIndexed("spec.maxFailedIndexes", s.MaxFailedIndexes != nil)
+		} else {
 			f.addf("spec.completionMode", "must be NonIndexed or Indexed, not %q", mode)
 		}
-		f.needsIndexed("spec.backoffLimitPerIndex", s.BackoffLimitPerIndex != nil)
-		f.needsIndexed("spec.maxFailedIndexes", s.MaxFailedIndexes != nil)
 		f.needsIndexed("spec.successPolicy", s.SuccessPolicy != nil)
 		f.needsIndexed("spec.extensions.indexes", s.Extensions.Indexes != nil)
 	}

@@ -146,3 +146,8 @@ func TestTheTemplateIsMutableOnlyOnceSuspensionHasTakenEffect(t *testing.T) {
 	step(t, &job, jobctl.Snapshot{Running: pods, Now: at(1)})
 	assert.True(t, job.TemplateMutable())
 }
+
+func TestAnUnknownCompletionModeIsTheOnlyFault(t *testing.T) {
+	err := jobctl.Validate("job", specOf(t, `"completionMode": "indexed", "completions": 2, "backoffLimitPerIndex": 1, "maxFailedIndexes": 1`))
+	assert.Equal(t, []string{"spec.completionMode"}, faultPaths(t, err))
+}
