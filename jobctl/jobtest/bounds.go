@@ -72,6 +72,10 @@ type bounds struct {
 	lastReset time.Duration
 	// mustFail says that a failure that must have been counted hit a FailJob rule.
 	mustFail bool
+	// givenUp counts the indexes that must have failed, and met the indexes that must have
+	// succeeded among those of each success rule.
+	givenUp int
+	met     []int32
 
 	// news are the Pods whose end the controller need not know of yet, and newcomers
 	// the adopted Pods that it need not have seen.
@@ -101,7 +105,7 @@ func (a *audit) resetStreak() { a.streak, a.lastReset = streak{}, a.now }
 
 func (a *audit) occupy(p *podRecord, n int) {
 	if p.visible && !p.over {
-		a.room.tally(p, n)
+		a.tally(p, n)
 		a.index(p.index).tally(p, n)
 	}
 }
@@ -182,7 +186,7 @@ func (a *audit) catchUp() {
 		if a.news = a.news[1:]; p.adopted {
 			a.strangers--
 			a.upset()
-		} else if a.undisturbed(p) {
+		} else if a.undisturbed(p, p.ended+a.lag) {
 			a.mustCount(p)
 		} else if a.timed() {
 			a.resetStreak()
@@ -190,10 +194,11 @@ func (a *audit) catchUp() {
 	}
 }
 
-// undisturbed reports whether nothing can have settled the Pod but its own end.
-func (a *audit) undisturbed(p *podRecord) bool {
+// undisturbed reports whether nothing but its own end can have settled a Pod that can have
+// been seen running until some time.
+func (a *audit) undisturbed(p *podRecord, until time.Duration) bool {
 	return p.era == a.era && a.strangers == 0 && p.deleted == never && !a.deleting && a.verdict == nil &&
-		p.ended+a.lag-p.created < min(a.least.pending, a.least.run) && a.terms.has(p.index)
+		until-p.created < min(a.least.pending, a.least.run) && a.terms.has(p.index)
 }
 
 func (a *audit) mustCount(p *podRecord) {
@@ -202,8 +207,8 @@ func (a *audit) mustCount(p *podRecord) {
 	switch {
 	case p.succeeded:
 		if !index.done && !index.givenUp {
-			a.must.successes++
 			index.done = true
+			a.mustHaveEnded(p.index, index)
 		}
 		return
 	case p.action == "":
@@ -211,8 +216,10 @@ func (a *audit) mustCount(p *podRecord) {
 	case p.action != jobctl.Ignore:
 		a.must.failures++
 		index.failures++
-		limit := a.terms.BackoffLimitPerIndex
-		index.givenUp = limit != nil && (p.action == jobctl.FailIndex || index.failures > int(*limit))
+		if limit := a.terms.BackoffLimitPerIndex; limit != nil && !index.givenUp && !index.done {
+			index.givenUp = p.action == jobctl.FailIndex || index.failures > int(*limit)
+			a.mustHaveEnded(p.index, index)
+		}
 		a.mustFail = a.mustFail || p.action == jobctl.FailJob
 	case a.terms.Extensions.NoDelayAfterIgnored:
 		return
@@ -221,6 +228,22 @@ func (a *audit) mustCount(p *podRecord) {
 	if p.ended > a.lastReset+a.lag {
 		// A failure that is seen later can have ended up to a lag earlier.
 		a.streak = streak{a.streak.failures + 1, p.ended - a.lag}
+	}
+}
+
+// mustHaveEnded adds an index to the lower bounds, if it has ended.
+func (a *audit) mustHaveEnded(number int32, index *indexRecord) {
+	if index.givenUp {
+		a.givenUp++
+	}
+	if !index.done {
+		return
+	}
+	a.must.successes++
+	for i, rule := range a.terms.successRules() {
+		if rule.SucceededIndexes == nil || rule.SucceededIndexes.Contains(number) {
+			a.met[i]++
+		}
 	}
 }
 
@@ -233,7 +256,9 @@ func (a *audit) takeUp(spec *jobctl.Spec) {
 			a.indexes = map[int32]*indexRecord{}
 		}
 	}
-	a.terms = t
+	if a.terms = t; len(a.met) != len(t.successRules()) {
+		a.met = make([]int32, len(t.successRules()))
+	}
 	a.most.parallelism, a.most.backoffLimit = max(a.most.parallelism, t.parallelism), max(a.most.backoffLimit, t.backoffLimit)
 	a.least = timeouts{min(a.least.pending, t.pending), min(a.least.run, t.run), min(a.least.terminating, t.terminating)}
 	if before.Spec == nil {
@@ -251,7 +276,8 @@ func (a *audit) takeUp(spec *jobctl.Spec) {
 
 // recountIndexes follows a change to completions. An index that is removed starts afresh.
 func (a *audit) recountIndexes() {
-	a.can.successes, a.must.successes, a.resized = 0, 0, true
+	a.can.successes, a.must.successes, a.givenUp, a.resized = 0, 0, 0, true
+	clear(a.met)
 	for number, index := range a.indexes {
 		if !a.terms.has(number) {
 			*index = indexRecord{room: index.room, successes: index.successes}
@@ -260,8 +286,6 @@ func (a *audit) recountIndexes() {
 		if index.successes > 0 {
 			a.can.successes++
 		}
-		if index.done {
-			a.must.successes++
-		}
+		a.mustHaveEnded(number, index)
 	}
 }

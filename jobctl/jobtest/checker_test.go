@@ -89,6 +89,7 @@ var breaches = []struct {
 	{jobtest.Completions, "more than is left", two, "0 created a; 0 created b; 1 ended a", "1 created c", "1 counted 1 0"},
 	{jobtest.Completions, "a drained queue", "'parallelism':2", "0 created a; 0 created b; 1 ended a", "1 created c", "1 counted 1 0"},
 	{jobtest.Completions, "an index that has succeeded", indexed, "0 created a0; 1 ended a0", "1 created b0", "1 created b1"},
+	{jobtest.Completions, "a success rule is met", indexed + ",'successPolicy':{'rules':[{'succeededCount':1}]}", "0 created a0; 1 ended a0", "1 created b1", "1 judged ok"},
 	{jobtest.Completions, "an index out of range", indexed, "0 created a0", "0 created b2", "0 created b1"},
 	{jobtest.Completions, "an index that is not chosen", indexed + ",'extensions':{'indexes':'1'}", "0 counted 0 0", "0 created a0", "0 created a1"},
 
@@ -96,6 +97,7 @@ var breaches = []struct {
 
 	{jobtest.BackoffLimit, "a retry too many", "'backoffLimit':0", "0 created a; 1 ended a 1", "11 created b", "11 finished failed"},
 	{jobtest.BackoffLimit, "a retry of a failed index", perIndex, "0 created a0; 1 ended a0 1", "11 created b0", "1 created b1"},
+	{jobtest.BackoffLimit, "too many failed indexes", perIndex + ",'maxFailedIndexes':0", "0 created a0; 1 ended a0 1", "1 created b1", "1 judged failed MaxFailedIndexesExceeded"},
 	{jobtest.BackoffLimit, "a retry after FailJob", on42 + "'FailJob'}]}", "0 created a; 1 ended a 42", "11 created b", "11 finished failed PodFailurePolicy"},
 	{jobtest.BackoffLimit, "too many are counted", "'backoffLimit':0", "0 created a; 1 deleted a; 1 created b; 2 deleted b", "2 counted 0 2", "2 counted 0 1"},
 
@@ -112,6 +114,7 @@ var breaches = []struct {
 	{jobtest.Timeouts, "terminating", "'extensions':{'terminatingTimeoutSeconds':9}", "0 created a; 5 deleted a", "13 deleted a TerminatingTimeout", "14 deleted a TerminatingTimeout"},
 
 	{jobtest.JustVerdict, "complete too soon", two, "0 created a; 1 ended a", "1 finished ok", "1 created b; 2 ended b; 2 finished ok"},
+	{jobtest.JustVerdict, "a queue is still at work", "'parallelism':2", "0 created a; 0 created b; 1 ended a", "1 judged ok", "2 ended b 1; 2 judged ok"},
 	{jobtest.JustVerdict, "failed too soon", "'backoffLimit':1", "0 created a; 1 ended a 1", "1 finished failed", "11 created b; 12 ended b 1; 12 finished failed"},
 	{jobtest.JustVerdict, "the wrong reason", "'backoffLimit':0", "0 created a; 1 ended a 1", "1 judged failed DeadlineExceeded", "1 judged failed BackoffLimitExceeded"},
 	{jobtest.JustVerdict, "success over failure", "'parallelism':2,'backoffLimit':0", "0 created a; 0 created b; 1 ended a; 1 ended b 1", "1 judged ok", "1 judged failed"},

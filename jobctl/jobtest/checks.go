@@ -80,6 +80,8 @@ func (a *audit) checkCreation(e *sim.Event) {
 		a.broke(Completions, "%s is created for index %d, which the Job does not have", e.Pod, e.Index)
 	case index.done:
 		a.broke(Completions, "%s is created for index %d, which has succeeded", e.Pod, e.Index)
+	case a.mustMeetRule():
+		a.broke(Completions, "%s is created although the successPolicy is met", e.Pod)
 	case t.queue && done > 0:
 		a.broke(Completions, "%s is created for a work queue that has had its success", e.Pod)
 	case !t.queue && done+a.active >= t.needed:
@@ -94,6 +96,8 @@ func (a *audit) checkCreation(e *sim.Event) {
 		a.broke(BackoffLimit, "%s is created after %d failures, with a backoffLimit of %d", e.Pod, failures, t.backoffLimit)
 	case a.mustFail:
 		a.broke(BackoffLimit, "%s is created after a failure that a FailJob rule matches", e.Pod)
+	case t.MaxFailedIndexes != nil && a.givenUp > int(*t.MaxFailedIndexes):
+		a.broke(BackoffLimit, "%s is created after %d indexes have failed, with a maxFailedIndexes of %d", e.Pod, a.givenUp, *t.MaxFailedIndexes)
 	case index.givenUp:
 		a.broke(BackoffLimit, "%s is created for index %d, which is out of retries", e.Pod, e.Index)
 	}

@@ -1,6 +1,7 @@
 package jobtest_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ var anyHistory = jobtest.Histories(jobtest.AllFeatures, sim.AllFaults)
 func TestFaultyHistories(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		h := anyHistory.Draw(t, "history")
-		if err := errors.Join(h.Check(jobtest.AllInvariants), countsOnlyNewPods(h)); err != nil {
+		if err := errors.Join(h.Check(jobtest.AllInvariants), countsOnlyNewPods(h), refusesStaleStatus(h)); err != nil {
 			t.Fatal(err)
 		}
 	})
@@ -57,6 +58,31 @@ func countsOnlyNewPods(h jobtest.History) error {
 			// An older snapshot can still bring an adopted Pod to its first count after it was disowned.
 			if slices.Contains(r.Plan.Release, pod.Name) && (!pod.Disowned || pod.Attempt > 0) {
 				accounted[pod.Name] = true
+			}
+		}
+	}
+	return nil
+}
+
+// refusesStaleStatus requires that nothing is decided about a Pod that was planned after
+// the status was saved. A plan that changes nothing is carried out unconfirmed, so it must
+// not take such a Pod for a settled one.
+func refusesStaleStatus(h jobtest.History) error {
+	planned := map[string]int{}
+	for i, r := range h.Rounds {
+		if r.Saved {
+			for _, c := range r.Plan.Create {
+				planned[c.Name] = cmp.Or(planned[c.Name], i+1)
+			}
+			continue
+		}
+		savedIn := i
+		for savedIn > 0 && (!h.Rounds[savedIn-1].Saved || !h.Rounds[savedIn-1].Plan.Status.Equal(r.Job.Status)) {
+			savedIn--
+		}
+		for _, pod := range slices.Concat(r.Snapshot.Running, r.Snapshot.Succeeded, r.Snapshot.Failed) {
+			if planned[pod.Name] > savedIn {
+				return inRound(i, r, fmt.Errorf("the status is older than %s, but there is no ErrStaleStatus", pod.Name))
 			}
 		}
 	}
@@ -246,10 +272,24 @@ func explains(r sim.Round, _ sim.Dice) error {
 			return fmt.Errorf("the condition %s changes with no transition", c.Type)
 		}
 	}
-	if !status.Finished() && status.Active == 0 && len(plan.Create) == 0 && plan.Wait == "" {
-		return errors.New("the Job neither works nor says what it waits for")
+	if working := int(status.Active) + len(plan.Create); !status.Finished() && plan.Wait == "" && working < wanted(r.Job.Spec, status) {
+		return fmt.Errorf("only %d Pods are at work, and the Job does not say what it waits for", working)
 	}
 	return nil
+}
+
+// wanted returns how many Pods an unfinished Job needs at work, if nothing holds it back.
+func wanted(spec jobctl.Spec, status jobctl.Status) int {
+	left := int(*spec.Parallelism)
+	switch {
+	case spec.Extensions.Indexes != nil:
+		left = spec.Extensions.Indexes.Len() - int(status.Succeeded) - status.FailedIndexes.Len()
+	case spec.Completions != nil:
+		left = int(*spec.Completions-status.Succeeded) - status.FailedIndexes.Len()
+	case status.Succeeded > 0:
+		left = 0
+	}
+	return max(1, min(left, int(*spec.Parallelism)))
 }
 
 func TestWake(t *testing.T) { everyRound(t, anyHistory, wakes) }

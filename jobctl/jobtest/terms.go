@@ -94,6 +94,18 @@ func (t *terms) rules() []jobctl.FailureRule {
 	return t.PodFailurePolicy.Rules
 }
 
+func (t *terms) successRules() []jobctl.SuccessRule {
+	if t.SuccessPolicy == nil {
+		return nil
+	}
+	return t.SuccessPolicy.Rules
+}
+
+// enough returns how many of the indexes that a rule looks at have to succeed.
+func enough(rule jobctl.SuccessRule) int32 {
+	return max(1, or(rule.SucceededCount, int32(or(rule.SucceededIndexes, jobctl.IndexSet{}).Len())))
+}
+
 // hasConditionRule reports whether a rule with that action looks at conditions.
 func (t *terms) hasConditionRule(action jobctl.FailureAction) bool {
 	return slices.ContainsFunc(t.rules(), func(r jobctl.FailureRule) bool { return r.Action == action && r.OnExitCodes == nil })

@@ -35,27 +35,36 @@ func (a *audit) judge(e *sim.Event) {
 
 func (a *audit) groundsForSuccess() (grounds []jobctl.Reason) {
 	t := &a.terms
-	if a.can.successes >= t.needed {
+	draining := t.queue && !t.suspended && slices.ContainsFunc(a.pods, func(p *podRecord) bool {
+		return !p.over && p.created+a.lag <= a.now && a.undisturbed(p, a.now)
+	})
+	if a.can.successes >= t.needed && !draining {
 		grounds = append(grounds, jobctl.ReasonCompletionsReached)
 	}
-	if t.SuccessPolicy != nil && a.can.successes > 0 && slices.ContainsFunc(t.SuccessPolicy.Rules, a.canMeet) {
+	if slices.ContainsFunc(t.successRules(), a.canMeet) {
 		grounds = append(grounds, jobctl.ReasonSuccessPolicy)
 	}
 	return grounds
 }
 
 func (a *audit) canMeet(rule jobctl.SuccessRule) bool {
-	listed := rule.SucceededIndexes
-	if listed == nil {
-		return a.can.successes >= int(or(rule.SucceededCount, 0))
-	}
 	var met int32
 	for number, index := range a.indexes {
-		if index.successes > 0 && listed.Contains(number) {
+		if index.successes > 0 && (rule.SucceededIndexes == nil || rule.SucceededIndexes.Contains(number)) {
 			met++
 		}
 	}
-	return met >= or(rule.SucceededCount, int32(listed.Len()))
+	return met >= enough(rule)
+}
+
+// mustMeetRule reports whether the controller must know that a success rule is met.
+func (a *audit) mustMeetRule() bool {
+	for i, rule := range a.terms.successRules() {
+		if a.met[i] >= enough(rule) {
+			return true
+		}
+	}
+	return false
 }
 
 func (a *audit) groundsForFailure() (grounds []jobctl.Reason) {

@@ -7,8 +7,6 @@ import (
 
 // appointment is the next thing that is to happen to a Pod by itself.
 type appointment struct {
-	due   time.Time
-	order uint64
 	step  step
 	place int // in the agenda, plus 1; 0 for no appointment
 }
@@ -28,8 +26,9 @@ func (c *Cluster) book(p *pod, s step, after time.Duration) {
 		return
 	}
 	c.booked++
-	p.due, p.order, p.step = c.now.Add(max(after, 0)), c.booked, s
-	heap.Push(&c.agenda, p)
+	c.agenda = append(c.agenda, booking{c.now.Add(max(after, 0)), c.booked, p})
+	p.step, p.place = s, len(c.agenda)
+	heap.Fix(&c.agenda, p.place-1) // heap.Push would put the booking in an allocation of its own
 }
 
 func (c *Cluster) cancel(p *pod) {
@@ -39,7 +38,14 @@ func (c *Cluster) cancel(p *pod) {
 }
 
 // agenda is a heap of the Pods that have an appointment.
-type agenda []*pod
+type agenda []booking
+
+// booking has the keys of the heap, so that comparing them touches no Pod.
+type booking struct {
+	due   time.Time
+	order uint64
+	pod   *pod
+}
 
 func (a agenda) Len() int { return len(a) }
 
@@ -50,17 +56,15 @@ func (a agenda) Less(i, j int) bool {
 
 func (a agenda) Swap(i, j int) {
 	a[i], a[j] = a[j], a[i]
-	a[i].place, a[j].place = i+1, j+1
+	a[i].pod.place, a[j].pod.place = i+1, j+1
 }
 
-func (a *agenda) Push(p any) {
-	*a = append(*a, p.(*pod))
-	p.(*pod).place = len(*a)
-}
+func (a *agenda) Push(b any) { *a = append(*a, b.(booking)) }
 
+// Pop returns the Pod alone.
 func (a *agenda) Pop() any {
 	last := len(*a) - 1
-	p := (*a)[last]
-	(*a)[last], *a, p.place = nil, (*a)[:last], 0
+	p := (*a)[last].pod
+	(*a)[last], *a, p.place = booking{}, (*a)[:last], 0
 	return p
 }

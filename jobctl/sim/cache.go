@@ -13,7 +13,6 @@ type cache struct {
 	// log holds the changes that a snapshot may still leave out, in order.
 	log     []change
 	entries []*entry
-	byPod   map[*pod]*entry
 	// dirty are the Pods that have changed since the last flush.
 	dirty []*pod
 }
@@ -25,7 +24,6 @@ type change struct {
 }
 
 type entry struct {
-	pod *pod
 	// least is the oldest state that may be shown, and shown the one in the snapshot
 	// that is being made. nil is a Pod that has not been created.
 	least, shown *sighting
@@ -44,13 +42,12 @@ func (c *cache) flush(now time.Time) {
 		return
 	}
 	for _, p := range c.dirty {
-		e := c.byPod[p]
-		if e == nil {
-			e = &entry{pod: p}
-			c.entries, c.byPod[p] = append(c.entries, e), e
+		if p.cached == nil {
+			p.cached = &entry{}
+			c.entries = append(c.entries, p.cached)
 		}
 		state := p.sighting
-		c.log = append(c.log, change{now, e, &state})
+		c.log = append(c.log, change{now, p.cached, &state})
 	}
 	c.dirty = c.dirty[:0]
 }
@@ -76,11 +73,7 @@ func (c *cache) expire(now time.Time) {
 func (c *cache) snapshot(now time.Time, shows func(i int) bool) (_ jobctl.Snapshot, catchUp time.Time) {
 	c.entries = slices.DeleteFunc(c.entries, func(e *entry) bool {
 		e.shown = e.least
-		gone := e.least != nil && e.least.forgettable()
-		if gone {
-			delete(c.byPod, e.pod)
-		}
-		return gone
+		return e.least != nil && e.least.forgettable()
 	})
 	for i, change := range c.log {
 		if shows(i) {

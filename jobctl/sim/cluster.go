@@ -188,9 +188,8 @@ func (c *Cluster) Next() (at time.Time, ok bool) {
 // there. The clock never goes back.
 func (c *Cluster) Advance(to time.Time) {
 	for len(c.agenda) > 0 && !c.agenda[0].due.After(to) {
-		p := heap.Pop(&c.agenda).(*pod)
-		c.now = p.due
-		c.proceed(p)
+		c.now = c.agenda[0].due
+		c.proceed(heap.Pop(&c.agenda).(*pod))
 	}
 	if to.After(c.now) {
 		c.now = to

@@ -121,7 +121,7 @@ func newPlayer(s *Scenario) *player {
 		s.Lag = 0
 	} else {
 		s.Lag = cmp.Or(s.Lag, 5*time.Second)
-		p.cluster.cache = &cache{lag: s.Lag, byPod: map[*pod]*entry{}}
+		p.cluster.cache = &cache{lag: s.Lag}
 	}
 	return p
 }

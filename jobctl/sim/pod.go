@@ -22,6 +22,7 @@ type pod struct {
 	job      *job
 	position int // in job.pods
 	creation jobctl.Creation
+	cached   *entry // nil until a cache has heard of the Pod
 
 	// The present run: its fate, the container that it is about, and its start.
 	fate  Fate
@@ -202,14 +203,14 @@ func (c *Cluster) remove(p *pod, reason jobctl.Reason, force bool) {
 		c.stop(p, exitKilled)
 	case stopping <= 0:
 		c.stop(p, exitTerminated)
-	case stopping == Forever || !p.exitsWithin(stopping, c.now):
+	case stopping == Forever || !c.exitsWithin(p, stopping):
 		c.book(p, toStop, stopping)
 	}
 }
 
 // exitsWithin reports whether the Pod is about to end of its own accord.
-func (p *pod) exitsWithin(d time.Duration, now time.Time) bool {
-	return p.place > 0 && p.step == toExit && p.due.Sub(now) <= d &&
+func (c *Cluster) exitsWithin(p *pod, d time.Duration) bool {
+	return p.place > 0 && p.step == toExit && c.agenda[p.place-1].due.Sub(c.now) <= d &&
 		p.fate.Mishap == 0 && p.Containers[p.actor].Kind != jobctl.SidecarContainer
 }
 
