@@ -99,6 +99,14 @@ func withDefaults(spec Spec) Spec {
 	s.Suspend = cmp.Or(s.Suspend, jobctl.Ptr(false))
 	s.SuccessfulJobsHistoryLimit = cmp.Or(s.SuccessfulJobsHistoryLimit, jobctl.Ptr[int32](3))
 	s.FailedJobsHistoryLimit = cmp.Or(s.FailedJobsHistoryLimit, jobctl.Ptr[int32](1))
+	// This is the one default that an API server fills in for a template, and not only for its Jobs.
+	if t := s.JobTemplate; t != nil && t.Spec.PodFailurePolicy != nil {
+		for _, rule := range t.Spec.PodFailurePolicy.Rules {
+			for i, pattern := range rule.OnPodConditions {
+				rule.OnPodConditions[i].Status = cmp.Or(pattern.Status, jobctl.True)
+			}
+		}
+	}
 	return s
 }
 

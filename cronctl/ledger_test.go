@@ -1,17 +1,17 @@
 package cronctl_test
 
 import (
-	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
-	"hash/crc32"
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/jobplan/jobplan/cronctl"
+	"github.com/jobplan/jobplan/internal/envelope"
 	"github.com/jobplan/jobplan/jobctl"
 )
 
@@ -72,6 +72,14 @@ func TestDamagedLedgerIsRefused(t *testing.T) {
 	assert.Empty(t, ledger.String())
 }
 
+func TestLedgerWithAnOverlongNameIsRefused(t *testing.T) {
+	for length, want := range map[int]error{253: nil, 254: envelope.ErrDamaged} {
+		const zeroFields = 19
+		packed := append(binary.AppendUvarint(nil, uint64(length)), make([]byte, length+zeroFields)...)
+		assert.ErrorIs(t, new(cronctl.Ledger).UnmarshalText(envelope.Seal("1", packed)), want)
+	}
+}
+
 func TestLedgerStaysSmall(t *testing.T) {
 	c, _ := idle(t, nil, 1000)
 	assert.Less(t, len(c.Status.Ledger.String()), 20*1000)
@@ -91,17 +99,15 @@ func TestStatusDeepCopy(t *testing.T) {
 // FuzzLedger gives its input a right checksum, so that the reader and Reconcile have to cope with it.
 func FuzzLedger(f *testing.F) {
 	c, snapshot := idle(f, nil, 2)
-	packed, err := base64.RawURLEncoding.DecodeString(c.Status.Ledger.String()[2:])
+	packed, err := envelope.Open("1", []byte(c.Status.Ledger.String()))
 	require.NoError(f, err)
-	packed = packed[:len(packed)-crc32.Size]
 	for i := range packed {
 		f.Add(packed[:i+1])
 		f.Add(append(append(packed[:i:i], 0x7f), packed[i+1:]...))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		data = binary.BigEndian.AppendUint32(data[:len(data):len(data)], crc32.ChecksumIEEE(data))
 		stored := c
-		if stored.Status.Ledger.UnmarshalText([]byte("1."+base64.RawURLEncoding.EncodeToString(data))) != nil {
+		if stored.Status.Ledger.UnmarshalText(envelope.Seal("1", slices.Clip(data))) != nil {
 			return
 		}
 		plan, err := cronctl.Reconcile(stored, snapshot)

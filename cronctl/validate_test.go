@@ -70,6 +70,22 @@ func TestEveryFaultIsReportedAtOnce(t *testing.T) {
 	}, refused(t, err))
 }
 
+func TestTemplateGetsOnlyTheDefaultOfItsConditionPatterns(t *testing.T) {
+	withStatus := func(status jobctl.ConditionStatus) *cronctl.JobTemplate {
+		job := template()
+		job.Spec.PodFailurePolicy = &jobctl.PodFailurePolicy{Rules: []jobctl.FailureRule{{
+			Action:          jobctl.Ignore,
+			OnPodConditions: []jobctl.PodCondition{{Type: jobctl.PodDisrupted, Status: status}, {Type: "Ready", Status: jobctl.False}},
+		}}}
+		return job
+	}
+	spec := cronctl.Spec{Settings: settings{Schedule: everyFive}, JobTemplate: withStatus("")}
+	c, err := cronctl.New("c", "uid", at("00:00"), spec)
+	require.NoError(t, err)
+	assert.Equal(t, withStatus(jobctl.True), c.Spec.JobTemplate)
+	assert.Equal(t, withStatus(""), spec.JobTemplate)
+}
+
 func TestBadNamesAndZones(t *testing.T) {
 	spec := cronctl.Spec{Settings: settings{Schedule: everyFive}}
 	for _, name := range []string{strings.Repeat("a", 53), "Upper", "a_b", "a-"} {
