@@ -1,6 +1,7 @@
 package jobtest_test
 
 import (
+	"context"
 	"testing"
 	"time"
 
@@ -47,6 +48,33 @@ func TestSimulatorKeepsTheDuties(t *testing.T) {
 
 func TestBatchExecutorKeepsTheDuties(t *testing.T) {
 	jobtest.TestExecutor(t, func(*testing.T) jobtest.Rig { return batchRig("") })
+}
+
+// cached serves each snapshot for as long as the Lag that it declares.
+type cached struct {
+	jobtest.Executor
+	snapshots map[string]jobctl.Snapshot
+}
+
+func (c cached) Observe(ctx context.Context, job jobctl.Job) (jobctl.Snapshot, error) {
+	const lag = 2 * time.Second
+	fresh, err := c.Executor.Observe(ctx, job)
+	if fresh.Now.Sub(c.snapshots[job.UID].Now) >= lag {
+		c.snapshots[job.UID] = fresh
+	}
+	served := c.snapshots[job.UID]
+	served.Now, served.Lag = fresh.Now, lag
+	return served, err
+}
+
+func TestSuiteAllowsADeclaredLag(t *testing.T) {
+	jobtest.TestExecutor(t, func(*testing.T) jobtest.Rig {
+		rig := batchRig("")
+		restart, snapshots := rig.Restart, map[string]jobctl.Snapshot{}
+		rig.Restart = func() jobtest.Executor { return cached{restart(), snapshots} }
+		rig.Executor = rig.Restart()
+		return rig
+	})
 }
 
 func TestSuiteNamesTheBrokenDuty(t *testing.T) {

@@ -37,6 +37,11 @@ func TestStatesCanBeDecided(t *testing.T) {
 	})
 }
 
+func TestFeaturesAndInvariantsHaveNames(t *testing.T) {
+	assert.Equal(t, "WorkQueue|OwnBackoff|LedgerBudget", (jobtest.WorkQueue | jobtest.OwnBackoff | jobtest.LedgerBudget).String())
+	assert.Equal(t, "AllReleased|Ends", (jobtest.AllInvariants &^ jobtest.Safety).String())
+}
+
 func TestSpecsKeepToTheirFeatures(t *testing.T) {
 	// Each feature's first mark is its own. The others are of what it needs, or may bring.
 	marks := map[jobtest.Feature][]string{
