@@ -85,7 +85,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameObject(t *testing.T) {
 		"empty documents":  "---\n# nothing\n---\n---\n" + job + "...\n---\n",
 		"YAML 1.1":         edit(job, "false", "no", ": 2", ": 02"),
 		"a whole float":    edit(job, ": 2", ": 2.0"),
-		"merge keys":       job[:strings.Index(job, "      - name: a")] + "      - &a {name: a, command: [echo, π 🥧]}\n      - {name: b, <<: [*a]}\n",
+		"merge keys":       strings.Split(job, "      - name: a")[0] + "      - &a {name: a, command: [echo, π 🥧]}\n      - {name: b, <<: [*a]}\n",
 		"other kinds":      service + "---\n" + job + "---\n" + edit(job, "batch/v1", "batch.volcano.sh/v1alpha1"),
 		"JSON":             jobJSON,
 		"JSON in UTF-16":   utf16(unicode.LittleEndian, jobJSON),
@@ -183,7 +183,7 @@ func TestFaultsNameFileLineObjectAndField(t *testing.T) {
 		{annotated(job, "  name: pi", `{"runTimeoutSeconds": "5"}`), extensions + `.runTimeoutSeconds: must be a whole number, not a JSON string`},
 		{annotated(job, "  name: pi", `{`), extensions + ": is not valid JSON: unexpected end of JSON input"},
 		{edit(cronJob, `"0 3 * * *"`, "*/5 * * * *"), ":6: is not valid YAML: did not find expected alphabetic or numeric character (a schedule that begins with * or @ needs quotes)"},
-		{cronJob[:strings.Index(cronJob, "  jobTemplate")], `:5: CronJob "nightly": spec.jobTemplate: is required`},
+		{strings.Split(cronJob, "  jobTemplate")[0], `:5: CronJob "nightly": spec.jobTemplate: is required`},
 		{edit(job, "π", "\xe9"), ":13: is not UTF-8: save the file as UTF-8"},
 		{edit(job, "name: pi", "name: Pi $"), `:4: Job "Pi $": metadata.name: must hold only lower-case letters, digits, '-' and '.', with a letter or digit at each end and on both sides of a '.'`},
 		{edit(job, "  name: pi", "\tname: pi"), ":4: is not valid YAML: found character that cannot start any token (indent with spaces, not tabs)"},
@@ -233,7 +233,7 @@ func TestLoadReadsSeveralFiles(t *testing.T) {
 	set, err := manifest.Load(strings.NewReader(job), "web.yaml", "-")
 	require.NoError(t, err)
 	assert.Equal(t, []string{`web.yaml:1: skipped Service "web" (v1)`}, set.Notes)
-	assert.EqualError(t, set.Objects[0].Blame(jobctl.FieldErrors{{Path: "spec.x", Detail: "is bad"}}), `standard input:1: Job "pi": spec.x: is bad`)
+	require.EqualError(t, set.Objects[0].Blame(jobctl.FieldErrors{{Path: "spec.x", Detail: "is bad"}}), `standard input:1: Job "pi": spec.x: is bad`)
 	require.NoError(t, set.Objects[0].Blame(nil))
 
 	_, err = manifest.Load(io.MultiReader(), "missing.yaml")

@@ -142,6 +142,7 @@ func TestKillsAtRandomMomentsRepeatNoSuccessAndNoPod(t *testing.T) {
 
 	var status jobctl.Status
 	require.NoError(t, load(filepath.Join(dir, "status"), &status))
+	t.Logf("the kills lost %d Pods", status.Failed)
 	assert.EqualValues(t, 50, status.Succeeded)
 	assert.Zero(t, living(words(filepath.Join(dir, "pids"))...))
 	log := words(filepath.Join(dir, "log"))

@@ -312,6 +312,17 @@ func (e *Executor) Wait(ctx context.Context, until time.Time) error {
 	select {
 	case <-e.wake:
 	case <-due:
+		return ctx.Err()
+	case <-ctx.Done():
+	}
+	// A step costs time for each live Pod, so a step for each change would be quadratic.
+	// Let changes gather for a millisecond for every 50 Pods.
+	e.mu.Lock()
+	gather := time.Duration(len(e.running)/50) * time.Millisecond
+	e.mu.Unlock()
+	select {
+	case <-time.After(gather):
+	case <-due:
 	case <-ctx.Done():
 	}
 	return ctx.Err()
