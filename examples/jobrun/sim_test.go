@@ -137,6 +137,19 @@ func TestJitterDelaysRunsWithinItsWindow(t *testing.T) {
 	assert.Greater(t, len(delays), 10)
 }
 
+func TestJitteredRetriesOfAWideJobStartOnWholeSeconds(t *testing.T) {
+	for width, instants := range map[int]int{100: 100, 1000: 5} {
+		settings := fmt.Sprintf("completionMode: Indexed, completions: %d, parallelism: %[1]d, backoffLimitPerIndex: 1", width)
+		pods := simulate(job("j", `{"backoff":{"jitterPercent":50}}`, settings), "--pods", "1s:1", "-o", "json").document(t).Jobs[0].Pods
+		retries := map[time.Time]bool{}
+		for _, pod := range pods[width:] {
+			retries[*pod.Created] = true
+		}
+		assert.Len(t, pods, 2*width)
+		assert.Len(t, retries, instants)
+	}
+}
+
 func TestHistoryLimitsAndTimeToLiveRemoveJobs(t *testing.T) {
 	got := simulate(cronJob("*/5 * * * *", "", "successfulJobsHistoryLimit: 2", ""), "--for", "59m").out
 	assert.Equal(t, 9, strings.Count(got, "deleted (HistoryLimit)"))

@@ -2,6 +2,7 @@
 # both then succeed. It takes about five seconds:
 #
 #   jobrun run --executor process shards.yaml
+#   jobrun run --pods 1s,1s,0s:1,1s,1s,1s,1m,1s shards.yaml   # much the same, simulated
 apiVersion: batch/v1
 kind: Job
 metadata:

@@ -78,6 +78,9 @@ func (j *Job) step(ctx context.Context, e *Engine) error {
 		return err
 	}
 
+	if e.simulated() && plan.Wait == jobctl.ReasonRetryDelay && batchesRetries(&j.Spec) && !plan.Wake.IsZero() {
+		plan.Wake = plan.Wake.Add(time.Second - 1).Truncate(time.Second)
+	}
 	finished, stalled := j.Status.Finished(), drive.Stalled(plan)
 	switch {
 	case finished:
@@ -95,6 +98,15 @@ func (j *Job) step(ctx context.Context, e *Engine) error {
 		e.delete(j, reasonExpired)
 	}
 	return nil
+}
+
+// batchesRetries reports whether a simulation starts the Job's retries on whole seconds.
+// Jitter gives each index an instant of its own, and a step looks at all Pods, so a wide
+// Job would take quadratic time. In real time, a slow step makes its own batches.
+func batchesRetries(spec *jobctl.Spec) bool {
+	const wide = 100
+	curve := spec.Extensions.Backoff
+	return curve != nil && curve.JitterPercent > 0 && *spec.Parallelism > wide
 }
 
 // saveJob is the first of the caller's duties. The state's lock keeps other writers away.
