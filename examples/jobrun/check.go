@@ -37,7 +37,7 @@ func (c console) check(args []string) error {
 			c.warn(what+": ", schedule)
 		}
 		if !asJSON {
-			out.Write(append(report.AppendSafe(out.AvailableBuffer(), what), " is valid\n"...))
+			_, _ = out.Write(append(report.AppendSafe(out.AvailableBuffer(), what), " is valid\n"...)) // Flush has the error
 		}
 	}
 	if asJSON {

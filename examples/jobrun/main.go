@@ -101,9 +101,7 @@ func (c console) dispatch(args []string) error {
 	}
 }
 
-func (c console) note(text string) {
-	c.err.Write(append(report.AppendSafe([]byte("jobrun: "), text), '\n'))
-}
+func (c console) note(text string) { report.WriteNote(c.err, text) }
 
 // flags returns the flags of a command, whose help goes to standard output.
 func (c console) flags(command, operands, about string) *pflag.FlagSet {

@@ -57,7 +57,7 @@ func NewJSON(o Options) *JSON {
 		Text: NewText(Options{Out: o.Aside, Aside: o.Aside, Fail: func(error) {}}),
 		out:  bufio.NewWriterSize(o.Out, flushSize), fail: o.Fail, open: map[string]*jobEntry{},
 	}
-	r.out.WriteString(`{"jobs":[`)
+	r.write([]byte(`{"jobs":[`))
 	return r
 }
 

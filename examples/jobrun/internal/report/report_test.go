@@ -38,7 +38,10 @@ func show(t *testing.T, style Style, metadata, settings, restartPolicy, pods str
 	return out.String()
 }
 
-func timelineOf(text string) string { return text[strings.Index(text, "Timeline"):] }
+func timelineOf(text string) string {
+	_, rest, _ := strings.Cut(text, "Timeline")
+	return "Timeline" + rest
+}
 
 func TestTimelineShowsWavesRetriesAndDelays(t *testing.T) {
 	got := show(t, terminal(56), "", "completions: 4, parallelism: 2, activeDeadlineSeconds: 40", "Never", "10s,10s,5s:1,5s:1,2s,1h")

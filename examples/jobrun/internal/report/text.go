@@ -152,8 +152,13 @@ func (t *Text) Note(text string) {
 	defer t.Unlock()
 	footer := t.footer
 	t.hideFooter()
-	t.aside.Write(append(AppendSafe([]byte("jobrun: "), text), '\n'))
+	WriteNote(t.aside, text)
 	t.footer = footer
+}
+
+// WriteNote writes a line of jobrun's own. If that fails, there is nowhere left to say so.
+func WriteNote(w io.Writer, text string) {
+	_, _ = w.Write(append(AppendSafe([]byte("jobrun: "), text), '\n'))
 }
 
 // Progress updates the progress line.

@@ -106,6 +106,10 @@ func (s *Store) create() error {
 			return err
 		}
 	}
+	if d, err := os.Open(dir); err == nil {
+		_ = d.Sync() // makes the new name durable, on the systems that can
+		d.Close()
+	}
 	return nil
 }
 
