@@ -216,7 +216,9 @@ func (r *round) plannedLater(pod *Pod, at int) bool {
 	if at >= 0 {
 		return pod.Attempt > r.book.slots[at].attempt
 	}
-	return pod.Attempt > r.book.peak || (pod.Slot >= r.book.reach && pod.Attempt > r.book.floor)
+	// An index can be passed over for a higher one, so only the lists say that it has ended.
+	unused := pod.Slot >= r.book.reach || (r.rules.indexed && !r.indexEnded(pod.Slot))
+	return pod.Attempt > r.book.peak || (unused && pod.Attempt > r.book.floor)
 }
 
 // holder returns the running Pod of an open slot, or nil.

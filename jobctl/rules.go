@@ -112,7 +112,10 @@ func (r *rules) verdict(t tally, e *evidence, c *clock) (outcome Transition, ok 
 	}
 	done := t.succeeded >= r.needed() && (!r.workQueue || t.active == 0 || r.suspended)
 	deadline, late := c.elapsed(e.start, r.deadline)
-	beatDeadline := (done || e.ruleSuccess != "") && !e.lastEnd.IsZero() && e.lastEnd.Before(deadline)
+	tooManyIndexes := r.maxFailedIndexes != nil && t.failedIndexes > int64(*r.maxFailedIndexes)
+	endedWithFailures := t.failedIndexes > 0 && t.failedIndexes+t.succeeded >= r.needed()
+	succeeds := (done || e.ruleSuccess != "") && !tooManyIndexes && !endedWithFailures
+	beatDeadline := succeeds && !e.lastEnd.IsZero() && e.lastEnd.Before(deadline)
 
 	switch limit := int64(r.backoffLimit); {
 	case e.ruleFailure != "":
@@ -123,9 +126,9 @@ func (r *rules) verdict(t tally, e *evidence, c *clock) (outcome Transition, ok 
 		return fail(ReasonBackoffLimitExceeded, fmt.Sprintf("Container restarts (%d) have reached the backoffLimit of %d", e.restarts, limit))
 	case late && !r.suspended && !beatDeadline:
 		return fail(ReasonDeadlineExceeded, fmt.Sprintf("The Job did not finish within its deadline of %d s", *r.deadline))
-	case r.maxFailedIndexes != nil && t.failedIndexes > int64(*r.maxFailedIndexes):
+	case tooManyIndexes:
 		return fail(ReasonMaxFailedIndexesExceeded, fmt.Sprintf("Failed indexes (%d) exceed the maxFailedIndexes of %d", t.failedIndexes, *r.maxFailedIndexes))
-	case t.failedIndexes > 0 && t.failedIndexes+t.succeeded >= r.needed():
+	case endedWithFailures:
 		return fail(ReasonFailedIndexes, fmt.Sprintf("All indexes have ended, and %d failed", t.failedIndexes))
 	case e.ruleSuccess != "":
 		return Transition{SuccessCriteriaMet, ReasonSuccessPolicy, e.ruleSuccess}, true
