@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -157,6 +158,25 @@ func TestBadInputOrUsageExitsWith2AndRunsNothing(t *testing.T) {
 			assert.Empty(t, got.out)
 			assert.Contains(t, got.err, c.want)
 		})
+	}
+}
+
+// brokenOutput fails every write.
+type brokenOutput struct{ error }
+
+func (b brokenOutput) Write([]byte) (int, error) { return 0, b.error }
+
+func TestOutputThatTakesNoMoreEndsEveryCommand(t *testing.T) {
+	endless := job("j", "", "completions: 2147483647")
+	for _, args := range []string{"run -", "run - -o json", "check -", "check - -o json", "next @hourly -n 2000000000"} {
+		for cause, want := range map[error]outcome{
+			syscall.EPIPE:  {status: 141},
+			syscall.ENOSPC: {status: exitError, err: "jobrun: " + syscall.ENOSPC.Error() + "\n"},
+		} {
+			var err strings.Builder
+			status := console{strings.NewReader(endless), brokenOutput{cause}, &err}.main(strings.Fields(args))
+			assert.Equal(t, want, outcome{status: status, err: err.String()}, args)
+		}
 	}
 }
 

@@ -61,9 +61,15 @@ func NewJSON(o Options) *JSON {
 	return r
 }
 
-// Event writes aside what the document cannot say: why work was left undone.
+// Event writes aside what the document cannot say: why work was left undone. If
+// that is because the document has no reader, nobody wants to know.
 func (r *JSON) Event(e engine.Event) {
-	if e.Tone == engine.Unfinished {
+	if e.Tone != engine.Unfinished {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.err == nil {
 		r.Text.Event(e)
 	}
 }
