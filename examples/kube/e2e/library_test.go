@@ -68,6 +68,13 @@ func TestEveryGeneratedStatusIsAccepted(t *testing.T) {
 			var err error
 			if edited := marshal(t, round.Job.Spec); edited != spec {
 				spec = edited
+				if n := round.Job.Spec.Completions; n != nil && *n != *object.Spec.Completions {
+					// Several edits may lie between two rounds. A resize has to set both fields.
+					setSpec(round.Job.Spec)
+					object.Spec.Parallelism = n
+					object, err = s.jobs.Update(t.Context(), object, metav1.UpdateOptions{})
+					require.NoError(t, err, "seed %d: %s", seed, spec)
+				}
 				setSpec(round.Job.Spec)
 				object, err = s.jobs.Update(t.Context(), object, metav1.UpdateOptions{})
 				require.NoError(t, err, "seed %d: %s", seed, spec)

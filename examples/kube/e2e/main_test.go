@@ -168,8 +168,8 @@ func launch(t testing.TB, config *rest.Config, args ...string) *cluster.Process 
 	return controller
 }
 
-// alarming finds a request that RBAC refused, or a panic.
-var alarming = regexp.MustCompile(`(?i).*(jobplan:controller\S* cannot|cannot set blockOwnerDeletion|panic).*`)
+// alarming finds a request that RBAC refused, a panic, or with GOFLAGS=-race a race.
+var alarming = regexp.MustCompile(`(?i).*(jobplan:controller\S* cannot|cannot set blockOwnerDeletion|panic|data race).*`)
 
 var showLogs = flag.Bool("logs", false, "show each controller's log")
 

@@ -129,11 +129,11 @@ func Running(pod *corev1.Pod, restarts int32) corev1.PodStatus {
 
 // Exited returns the status of a Pod whose containers have all just exited with a code.
 func Exited(pod *corev1.Pod, code int32) corev1.PodStatus {
-	phase := corev1.PodSucceeded
+	phase, reason := corev1.PodSucceeded, "Completed"
 	if code != 0 {
-		phase = corev1.PodFailed
+		phase, reason = corev1.PodFailed, "Error"
 	}
-	exit := &corev1.ContainerStateTerminated{ExitCode: code, StartedAt: pod.CreationTimestamp, FinishedAt: metav1.Now()}
+	exit := &corev1.ContainerStateTerminated{ExitCode: code, Reason: reason, StartedAt: pod.CreationTimestamp, FinishedAt: metav1.Now()}
 	return status(pod, phase, corev1.ConditionFalse, corev1.ContainerStatus{State: corev1.ContainerState{Terminated: exit}})
 }
 
