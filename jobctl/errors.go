@@ -3,6 +3,7 @@ package jobctl
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/jobplan/jobplan/internal/printable"
@@ -47,6 +48,11 @@ func (f *faults) addErr(path string, err error) {
 	if err != nil {
 		f.add(path, err.Error())
 	}
+}
+
+// sortFrom orders the latest faults, which were found in the random order of a map.
+func (f *faults) sortFrom(first int) {
+	slices.SortFunc((*f)[first:], func(a, b FieldError) int { return strings.Compare(a.Error(), b.Error()) })
 }
 
 func (f *faults) err() error {

@@ -1,7 +1,6 @@
 package jobctl
 
 import (
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -77,13 +76,14 @@ func (f *faults) checkSpec(spec *Spec) {
 		f.checkManagedBy(*spec.ManagedBy)
 	}
 	f.checkExtensionsApply(&spec.Settings)
-	labels := spec.Template.Metadata.Labels
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
+	before := len(*f)
+	for key, value := range spec.Template.Metadata.Labels {
 		f.addErr("spec.template.labels", selector.ValidateKey(key))
-		if err := selector.ValidateValue(labels[key]); err != nil {
+		if err := selector.ValidateValue(value); err != nil {
 			f.addf("spec.template.labels", "label %q: %v", key, err)
 		}
 	}
+	f.sortFrom(before)
 }
 
 // checkDecidable finds the faults that leave nothing to decide on. Every
@@ -193,11 +193,13 @@ func (f *faults) checkSelector(job *Job) {
 	var generated map[string]string
 	if !*spec.ManualSelector {
 		generated, _ = selector.ForJob(job.Name, job.UID)
-		for _, key := range slices.Sorted(maps.Keys(generated)) {
-			if labels[key] != generated[key] {
+		before := len(*f)
+		for key, value := range generated {
+			if labels[key] != value {
 				f.add(labelsPath+"["+key+"]", "is generated: leave it out, or set manualSelector")
 			}
 		}
+		f.sortFrom(before)
 	}
 	if spec.Selector == nil {
 		f.add("spec.selector", "is required with manualSelector")

@@ -151,3 +151,12 @@ func TestAnUnknownCompletionModeIsTheOnlyFault(t *testing.T) {
 	err := jobctl.Validate("job", specOf(t, `"completionMode": "indexed", "completions": 2, "backoffLimitPerIndex": 1, "maxFailedIndexes": 1`))
 	assert.Equal(t, []string{"spec.completionMode"}, faultPaths(t, err))
 }
+
+func TestFaultsOfLabelsComeInOneOrder(t *testing.T) {
+	spec := specOf(t, `"template": {"metadata": {"labels": {"a!": "", "b!": "", "c": "!", "job-name": "x", "controller-uid": "x"}}}`)
+	first := jobctl.Validate("job", spec)
+	require.Error(t, first)
+	for range 20 {
+		require.Equal(t, first, jobctl.Validate("job", spec))
+	}
+}

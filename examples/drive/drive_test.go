@@ -55,12 +55,13 @@ func (s *spy) Release(ctx context.Context, job jobctl.Job, names []string) error
 	return s.call("release", func() error { return s.Cluster.Release(ctx, job, names) })
 }
 
-func newJob(t *testing.T, settings jobctl.Settings) *jobctl.Job {
-	t.Helper()
+func newJob(tb testing.TB, settings jobctl.Settings) *jobctl.Job {
 	spec := jobctl.Spec{Settings: settings}
 	spec.Template.Spec.RestartPolicy = jobctl.RestartNever
 	job, err := jobctl.New("job", "uid-1", spec)
-	require.NoError(t, err)
+	if err != nil {
+		tb.Fatal(err)
+	}
 	return &job
 }
 
