@@ -115,7 +115,9 @@ func (a *audit) record(e *sim.Event) error {
 		a.judge(e)
 		a.finish()
 	case sim.Faulted:
-		a.heldUp = true
+		if a.heldUp = true; e.Spec != nil {
+			a.least.terminating = min(a.least.terminating, read(e.Spec).terminating)
+		}
 	case sim.Started, sim.Restarted, sim.Deleted, sim.Ended, sim.Disowned, sim.Released:
 		return a.recordOfPod(e)
 	default:

@@ -36,8 +36,7 @@ func parseEvents(t *testing.T, text string) (events []sim.Event) {
 		switch first, second := words[2], words[3]; e.Kind {
 		case "removed":
 			e.Kind = sim.JobDeleted
-		case sim.Faulted:
-		case sim.Edited:
+		case sim.Edited, sim.Faulted:
 			e.Spec = parseSpec(t, first)
 		case sim.Counted:
 			e.Successes, e.Failures = number(first), number(second)
@@ -112,6 +111,7 @@ var breaches = []struct {
 	{jobtest.Timeouts, "pending", "'extensions':{'pendingTimeoutSeconds':9}", "0 created a", "8 deleted a PendingTimeout", "9 deleted a PendingTimeout"},
 	{jobtest.Timeouts, "running", "'extensions':{'runTimeoutSeconds':9}", "0 created a; 5 started a", "13 deleted a RunTimeout", "14 deleted a RunTimeout"},
 	{jobtest.Timeouts, "terminating", "'extensions':{'terminatingTimeoutSeconds':9}", "0 created a; 5 deleted a", "13 deleted a TerminatingTimeout", "14 deleted a TerminatingTimeout"},
+	{jobtest.Timeouts, "unless by a stale spec", "'extensions':{'terminatingTimeoutSeconds':9}", "0 created a; 5 deleted a", "7 deleted a TerminatingTimeout", "7 faulted 'extensions':{'terminatingTimeoutSeconds':2}; 7 deleted a TerminatingTimeout"},
 
 	{jobtest.JustVerdict, "complete too soon", two, "0 created a; 1 ended a", "1 finished ok", "1 created b; 2 ended b; 2 finished ok"},
 	{jobtest.JustVerdict, "a queue is still at work", "'parallelism':2", "0 created a; 0 created b; 1 ended a", "1 judged ok", "2 ended b 1; 2 judged ok"},

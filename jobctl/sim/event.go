@@ -36,7 +36,8 @@ type Event struct {
 
 	// Successes and Failures are the Job's totals in a Counted event.
 	Successes, Failures int32
-	// Spec is the new spec in an Edited event.
+	// Spec is the new spec in an Edited event. In a Faulted event it is a stale one, if the
+	// controller is about to delete Pods by it.
 	Spec *jobctl.Spec
 }
 

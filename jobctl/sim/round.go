@@ -57,6 +57,10 @@ func (p *player) step() error {
 	case plan.Changed || len(plan.Create) > 0:
 		p.setback = StaleStatus // as it also is if an edit came first
 		return nil
+	case len(plan.Delete) > 0:
+		// Deletions need no confirmation, so they can rest on a spec that was never taken up.
+		spec := r.Job.Spec
+		p.report(Event{Kind: Faulted, Reason: jobctl.Reason(StaleStatus.String()), Spec: &spec})
 	}
 	for err = p.act(plan); err == nil && p.strikes(RepeatedActions, 4); {
 		if err = p.act(plan); p.Dice(2) == 0 {
