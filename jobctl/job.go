@@ -18,7 +18,8 @@ type Job struct {
 	Status Status
 
 	// Deleting says that the Job is on its way out. It gets no more Pods, and
-	// those that it has are released.
+	// those that it has are released. As in Kubernetes, they are not stopped: to
+	// cancel a Job, suspend it first.
 	Deleting bool
 	// LedgerBudget is the most bytes that Status.Ledger may take as text, or 0
 	// for no limit. Fewer Pods run, if that is what it takes. The names of adopted

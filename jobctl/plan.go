@@ -67,6 +67,7 @@ type Deletion struct {
 	Name   string
 	Reason Reason
 	// Force asks for the Pod to be removed at once, whether or not it stops.
+	// After that, list it as running no more.
 	Force bool
 }
 

@@ -19,7 +19,8 @@ type Snapshot struct {
 	// Now is the present time. It is required.
 	Now time.Time
 	// Lag is how far the lists may be behind: they show everything that happened
-	// up to Now minus Lag. It is zero for an executor that knows.
+	// up to Now minus Lag. It is zero for an executor that knows. It delays only
+	// what follows from a Pod's absence.
 	Lag time.Duration
 }
 
@@ -42,7 +43,7 @@ type Pod struct {
 	Released bool
 	// Disowned says that a name that a plan asked for is taken by something that is
 	// not the Job's, or that the Pod has stopped being the Job's. It is replaced,
-	// but neither counted nor deleted.
+	// but neither counted nor deleted. Any of the three lists will do for it.
 	Disowned bool
 
 	// Deleted is when the Pod was told to stop, by anyone. A running Pod that
@@ -79,6 +80,8 @@ const (
 
 // Container is what the caller sees of one container of a Pod.
 type Container struct {
+	// Name is needed only for failure rules that name a container, so a plain
+	// exit code is Container{ExitCode: code}.
 	Name     string
 	Kind     ContainerKind
 	Restarts int32

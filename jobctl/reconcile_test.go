@@ -217,3 +217,11 @@ func TestAPlanPrintsNamesAsText(t *testing.T) {
 	assert.Equal(t, "nothing to do", jobctl.Plan{}.String())
 	assert.Equal(t, `release "a\ncreate b\x1b[2J"`, jobctl.Plan{Release: []string{"a\ncreate b\x1b[2J"}}.String())
 }
+
+func TestAnExitCodeNeedsNoContainerName(t *testing.T) {
+	job := jobOf(t, `"podFailurePolicy": {"rules": [{"action": "FailJob", "onExitCodes": {"operator": "In", "values": [3]}}]}`)
+	pods := start(t, &job)
+	pods[0].Containers = []jobctl.Container{{ExitCode: 3}}
+	verdict, _ := step(t, &job, jobctl.Snapshot{Failed: pods, Now: noon}).Status.Verdict()
+	assert.Equal(t, "Pod "+pods[0].Name+" exited with code 3, which matches FailJob rule 0", verdict.Message)
+}

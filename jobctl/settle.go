@@ -203,8 +203,11 @@ func (r *round) noteEnd(pod *Pod) {
 
 func (ru ruling) describe(pod *Pod) string {
 	if c := ru.container; c != nil {
-		return fmt.Sprintf("Container %s of Pod %s exited with code %d, which matches FailJob rule %d",
-			printable.Text(c.Name), printable.Text(pod.Name), c.ExitCode, ru.rule)
+		subject := "Pod " + printable.Text(pod.Name)
+		if c.Name != "" {
+			subject = "Container " + printable.Text(c.Name) + " of " + subject
+		}
+		return fmt.Sprintf("%s exited with code %d, which matches FailJob rule %d", subject, c.ExitCode, ru.rule)
 	}
 	return fmt.Sprintf("Pod %s has the condition %s, which matches FailJob rule %d",
 		printable.Text(pod.Name), printable.Text(string(ru.condition.Type)), ru.rule)

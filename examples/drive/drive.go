@@ -85,7 +85,8 @@ func call[O, T any](ctx context.Context, doing string, do func(context.Context, 
 type Waiter interface {
 	Executor
 	// Wait returns when a Pod has changed since the last Wait, or at the given
-	// time unless that is zero. It may return early.
+	// time unless that is zero. It may return early, and must if a call has left
+	// work undone.
 	Wait(ctx context.Context, until time.Time) error
 }
 

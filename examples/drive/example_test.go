@@ -2,7 +2,7 @@ package drive_test
 
 import (
 	"context"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"time"
@@ -22,19 +22,17 @@ func ExampleRun() {
 	}
 	executor := sim.New(time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), sim.Script(sim.Fate{Duration: time.Minute}))
 
-	var stored []byte
-	save := func(_ context.Context, _ jobctl.Job, plan jobctl.Plan) (err error) {
-		stored, err = json.Marshal(plan.Status) // a real store also checks that nobody else has written
-		return err
+	var stored jobctl.Status // in a database, the check and the write are one transaction
+	save := func(_ context.Context, job jobctl.Job, plan jobctl.Plan) error {
+		if !stored.Equal(job.Status) {
+			return errors.New("somebody else has written the status")
+		}
+		stored = plan.Status
+		return nil
 	}
 	if err := drive.Run(context.Background(), &job, executor, save); err != nil {
 		log.Fatal(err)
 	}
-
-	var status jobctl.Status
-	if err := json.Unmarshal(stored, &status); err != nil {
-		log.Fatal(err)
-	}
-	fmt.Println(status.Succeeded, "succeeded in", status.CompletionTime.Sub(status.StartTime))
+	fmt.Println(stored.Succeeded, "succeeded in", stored.CompletionTime.Sub(stored.StartTime))
 	// Output: 10 succeeded in 4m0s
 }
