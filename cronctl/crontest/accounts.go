@@ -46,6 +46,9 @@ func (c *audit) reported(t *cronctl.Transition) {
 		c.account(t)
 	case cronctl.Skipped:
 		c.account(t)
+		if t.Request == 0 {
+			c.checkSkip(t)
+		}
 	case cronctl.Rescheduled:
 		if t.First.After(c.cursor) || t.Last.After(c.reached) {
 			c.fail(NoneDropped, "the ticks are accounted for up to %s, and only those from then to now can be given up", stamp(c.cursor))
@@ -53,8 +56,11 @@ func (c *audit) reported(t *cronctl.Transition) {
 		c.cursor = t.Last
 	case cronctl.Ended, cronctl.Withdrawn:
 		c.conclude(t)
-	case cronctl.Paused, cronctl.Resumed:
-		c.paused = t.Type == cronctl.Paused
+	case cronctl.Paused:
+		c.paused = true
+		c.checkPause(t.Reason)
+	case cronctl.Resumed:
+		c.paused = false
 	}
 }
 

@@ -35,6 +35,7 @@ const (
 	// each planned run is created or withdrawn.
 	NoneDropped
 	// TrueReports: a run is reported planned once and ended or withdrawn once, and as it happened.
+	// The spec and the time bear out each reason for skipping a tick, pausing or waiting.
 	TrueReports
 
 	// AllInvariants is all of the above.

@@ -48,6 +48,18 @@ func reported(tick int, kind cronctl.Event, reason cronctl.Reason, run string) e
 	}}
 }
 
+func skipped(at, tick int, reason cronctl.Reason) event {
+	e := reported(tick, cronctl.Skipped, reason, "")
+	e.Time = minute(at)
+	return e
+}
+
+func waits(reason cronctl.Reason) event {
+	e := decided(1, 10)
+	e.Reason = reason
+	return e
+}
+
 func planned(tick int, run string) event {
 	return reported(tick, cronctl.Planned, cronctl.ReasonScheduled, run)
 }
@@ -79,7 +91,7 @@ func TestCheckerNamesTheInvariantThatBroke(t *testing.T) {
 		{crontest.NoOverlap, "maxConcurrent", settings{Extensions: extensions{MaxConcurrent: 2}}, []event{a, manual(11, "m"), created(20, "b", 20)}},
 		{crontest.InTime, "late", settings{StartingDeadlineSeconds: jobctl.Ptr[int64](120)}, []event{created(11, "a", 10), created(22, "b", 20)}},
 		{crontest.HeldBack, "suspended", settings{Suspend: jobctl.Ptr(true)}, []event{manual(1, "m"), a}},
-		{crontest.HeldBack, "paused", settings{}, []event{reported(1, cronctl.Paused, cronctl.ReasonTooManyFailures, ""), a}},
+		{crontest.HeldBack, "paused", settings{Extensions: extensions{PauseAfterFailures: 1}}, []event{reported(1, cronctl.Paused, cronctl.ReasonTooManyFailures, ""), a}},
 		{crontest.LeftToFinish, "stopped", forbid, []event{a, happened(11, crontest.Deleted, "a")}},
 		{crontest.WakesInTime, "now", settings{}, []event{decided(5, 5)}},
 		{crontest.WakesInTime, "oversleeps", settings{}, []event{decided(4, 10), decided(5, 11)}},
@@ -96,6 +108,18 @@ func TestCheckerNamesTheInvariantThatBroke(t *testing.T) {
 		{crontest.TrueReports, "withdrawn, but there", settings{}, []event{planned(10, "a"), a, reported(11, cronctl.Withdrawn, cronctl.ReasonReplaced, "a")}},
 		{crontest.TrueReports, "withdrawn, then there", settings{}, []event{planned(10, "a"), reported(10, cronctl.Withdrawn, cronctl.ReasonReplaced, "a"), a}},
 		{crontest.TrueReports, "wrong outcome", settings{}, []event{planned(10, "a"), a, happened(11, crontest.Ended, "a"), reported(11, cronctl.Ended, cronctl.ReasonFailed, "a")}},
+		{crontest.TrueReports, "skipped early", forbid, []event{skipped(10, 10, cronctl.ReasonAlreadyActive), skipped(19, 20, cronctl.ReasonAlreadyActive)}},
+		{crontest.TrueReports, "skipped, with room", settings{}, []event{skipped(10, 10, cronctl.ReasonAlreadyActive)}},
+		{crontest.TrueReports, "skipped, but in time", settings{StartingDeadlineSeconds: jobctl.Ptr[int64](120)}, []event{
+			skipped(12, 10, cronctl.ReasonMissedDeadline), skipped(21, 20, cronctl.ReasonMissedDeadline),
+		}},
+		{crontest.TrueReports, "skipped the latest", settings{}, []event{skipped(20, 10, cronctl.ReasonSuperseded), skipped(29, 20, cronctl.ReasonSuperseded)}},
+		{crontest.TrueReports, "skipped, below the limit", settings{}, []event{skipped(10, 10, cronctl.ReasonTooManyMissedStarts)}},
+		{crontest.TrueReports, "skipped, never paused", settings{}, []event{skipped(10, 10, cronctl.ReasonPaused)}},
+		{crontest.TrueReports, "paused unasked", settings{}, []event{reported(1, cronctl.Paused, cronctl.ReasonTooManyMissedStarts, "")}},
+		{crontest.TrueReports, "waits, not paused", settings{}, []event{waits(cronctl.ReasonPaused)}},
+		{crontest.TrueReports, "waits, with room", settings{}, []event{waits(cronctl.ReasonAlreadyActive)}},
+		{crontest.TrueReports, "waits, with ticks to come", settings{}, []event{waits(cronctl.ReasonNoTicks)}},
 	} {
 		t.Run(c.want.String()+"/"+c.name, func(t *testing.T) {
 			checker := crontest.Checker{CronJob: everyTen(c.settings)}
@@ -144,6 +168,12 @@ func TestHistoriesCatchAFlawedPlanner(t *testing.T) {
 		"never suspends":  {crontest.HeldBack, crontest.Edits, func(c *cronctl.CronJob, _ *cronctl.Snapshot) { c.Spec.Suspend = nil }},
 		"always replaces": {crontest.LeftToFinish, 0, func(c *cronctl.CronJob, _ *cronctl.Snapshot) { c.Spec.ConcurrencyPolicy = cronctl.Replace }},
 		"swaps outcomes":  {crontest.TrueReports, 0, func(_ *cronctl.CronJob, s *cronctl.Snapshot) { s.Failed, s.Succeeded = s.Succeeded, s.Failed }},
+
+		"drops every tick": {crontest.TrueReports, 0, func(c *cronctl.CronJob, _ *cronctl.Snapshot) { c.Spec.StartingDeadlineSeconds = jobctl.Ptr[int64](0) }},
+		"always forbids":   {crontest.TrueReports, 0, func(c *cronctl.CronJob, _ *cronctl.Snapshot) { c.Spec.ConcurrencyPolicy = cronctl.Forbid }},
+		"always suspends":  {crontest.TrueReports, 0, func(c *cronctl.CronJob, _ *cronctl.Snapshot) { c.Spec.Suspend = jobctl.Ptr(true) }},
+		"gives up early":   {crontest.TrueReports, crontest.Outages, func(c *cronctl.CronJob, _ *cronctl.Snapshot) { c.Spec.Extensions.MissedStartLimit = 2 }},
+		"pauses unasked":   {crontest.TrueReports, 0, func(c *cronctl.CronJob, _ *cronctl.Snapshot) { c.Spec.Extensions.PauseAfterFailures = 1 }},
 	} {
 		histories := crontest.HistoriesOf(func(cronJob cronctl.CronJob, s cronctl.Snapshot) (cronctl.Plan, error) {
 			c.flaw(&cronJob, &s)

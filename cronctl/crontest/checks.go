@@ -21,6 +21,8 @@ type audit struct {
 	jitter           time.Duration
 	policy           int
 	replaces, paused bool
+	// wasPaused is what paused was at the last decision.
+	wasPaused bool
 	// decided is the time of the last decision, and reached the latest that the clock has shown.
 	decided, reached time.Time
 
@@ -77,8 +79,9 @@ func (c *audit) observe(e *Event) error {
 	case e.Kind == Reported && e.Transition != nil:
 		c.reported(e.Transition)
 	case e.Kind == Decided:
-		c.decided = e.Time
+		c.decided, c.wasPaused = e.Time, c.paused
 		c.checkWake(e)
+		c.checkWait(e.Reason)
 		c.checkNothingDue(e)
 	case e.Kind == Created:
 		c.created(e)
@@ -119,7 +122,8 @@ func duration(seconds int64) time.Duration {
 	return time.Duration(min(seconds, 100*365*24*60*60)) * time.Second
 }
 
-func (c *audit) held() bool { return c.paused || c.spec.Suspend != nil && *c.spec.Suspend }
+func (c *audit) suspended() bool { return c.spec.Suspend != nil && *c.spec.Suspend }
+func (c *audit) held() bool      { return c.paused || c.suspended() }
 
 // dueBy returns the latest time at which a tick can come due.
 func (c *audit) dueBy(tick time.Time) time.Time {
