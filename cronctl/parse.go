@@ -30,8 +30,22 @@ import (
 // A prefix "TZ=name " or "CRON_TZ=name " loads that zone and uses it in place of loc.
 // A date that never comes is valid: see [Schedule.Never].
 func ParseSchedule(expr string, loc *time.Location) (Schedule, error) {
-	r := &rule{expr: expr}
 	loc = cmp.Or(loc, time.UTC)
+	schedule, err := parseSchedule(expr, loc)
+	if err == nil {
+		return schedule, nil
+	}
+	// An API server refuses stray space around a macro or a zone too, but it is hard to see there.
+	if tidy := strings.Join(strings.Fields(expr), " "); tidy != expr {
+		if _, err := parseSchedule(tidy, loc); err == nil {
+			return Schedule{}, fmt.Errorf("stray white space in %.80q: write %.80q", expr, tidy)
+		}
+	}
+	return Schedule{}, err
+}
+
+func parseSchedule(expr string, loc *time.Location) (Schedule, error) {
+	r := &rule{expr: expr}
 	if hasZonePrefix(expr) {
 		prefix, rest, _ := strings.Cut(expr, " ")
 		_, name, _ := strings.Cut(prefix, "=")
@@ -77,7 +91,10 @@ func (r *rule) parseMacro(expr string) error {
 		// robfig rounds a short or negative interval up to a second, which hides the mistake.
 		every, err := time.ParseDuration(text)
 		if err != nil || every < time.Second {
-			return fmt.Errorf("@every takes a duration of a second or more, such as 90s or 1h30m, not %.40q", text)
+			return fmt.Errorf("@every takes a duration of a second or more in h, m and s, such as 90s or 36h, not %.40q", text)
+		}
+		if every%time.Second != 0 {
+			r.warnings = append(r.warnings, fmt.Sprintf("@every counts whole seconds, so %.40q is %v", text, every.Truncate(time.Second)))
 		}
 		r.every = int64(every / time.Second)
 		return nil
@@ -120,14 +137,24 @@ func (r *rule) parseFields(expr string) error {
 	parsed, ok := readFields([fieldCount]string(fields))
 	for i, text := range fields {
 		if !ok && !readsAlone(i, text) {
-			return fmt.Errorf("bad %s field %.40q: it takes %s, as a list of values, ascending ranges (a-b) "+
-				"or *, each with an optional /step of 1 or more", fieldKinds[i].name, text, fieldKinds[i].allows)
+			return fieldError(i, text)
 		}
-		r.warnOfLongSteps(i, text)
+		if warning := fieldWarning(i, text); warning != "" {
+			r.warnings = append(r.warnings, warning)
+		}
 	}
 	r.fixedTime = !strings.ContainsAny(fields[minuteField][:1]+fields[hourField][:1], "*?")
 	r.pattern = wall.Compile(parsed)
 	return nil
+}
+
+func fieldError(i int, field string) error {
+	text := fmt.Sprintf("bad %s field %.40q: it takes %s, as a list of values, ascending ranges (a-b) "+
+		"or *, each with an optional /step of 1 or more", fieldKinds[i].name, field, fieldKinds[i].allows)
+	if i == weekdayField && (strings.Contains(strings.ToUpper(field), "-SUN") || strings.Contains(field, "-0")) {
+		text += "; a range that ends on Sunday ends in 7, as in SAT-7"
+	}
+	return errors.New(text)
 }
 
 func fieldCountError(n int) error {
@@ -145,18 +172,23 @@ func readsAlone(i int, text string) bool {
 	return ok
 }
 
-func (r *rule) warnOfLongSteps(i int, field string) {
+// fieldWarning describes the first item of a valid field that seldom means what it seems to.
+func fieldWarning(i int, field string) string {
 	for item := range strings.SplitSeq(field, ",") {
+		if strings.HasPrefix(item, "*-") || strings.HasPrefix(item, "?-") {
+			return fmt.Sprintf("%.40q in the %s field is read as a wildcard, whatever ends the range; a step is written */5",
+				item, fieldKinds[i].name)
+		}
 		_, text, stepped := strings.Cut(item, "/")
 		if !stepped {
 			continue
 		}
 		if step, _ := strconv.Atoi(text); step > fieldKinds[i].size {
-			r.warnings = append(r.warnings, fmt.Sprintf("the step in %.40q is longer than the %s field, "+
-				"so only the first value matches; @every gives a true interval", item, fieldKinds[i].name))
-			return
+			return fmt.Sprintf("the step in %.40q is longer than the %s field, "+
+				"so only the first value matches; @every gives a true interval", item, fieldKinds[i].name)
 		}
 	}
+	return ""
 }
 
 // readFields takes out the forms that robfig lacks and has it parse the rest.

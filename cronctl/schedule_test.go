@@ -142,12 +142,34 @@ func TestBadScheduleNamesTheFieldAndWhatItAllows(t *testing.T) {
 		"* * * * 1-7/0":      "bad weekday field",
 		"@reboot":            "unknown macro",
 		"@DAILY":             "unknown macro",
-		"@daily ":            `unknown macro "@daily "`,
-		"@every 1d":          "@every takes a duration",
+		"@daily ":            `stray white space in "@daily ": write "@daily"`,
+		"@every  5m\n":       `write "@every 5m"`,
+		" TZ=UTC 0 0 * * *":  "stray white space",
+		"TZ=UTC\t0 0 * * *":  "stray white space",
+		" @often":            "unknown macro",
+		"* * * * SAT-sun":    "ends in 7, as in SAT-7",
+		"* * * * 1-0":        "ends in 7",
+		"@every 1d":          "@every takes a duration of a second or more in h, m and s",
 		"TZ=Nowhere @hourly": `unknown time zone "Nowhere"`,
 	} {
 		_, err := cronctl.ParseSchedule(expr, nil)
 		assert.ErrorContains(t, err, want, expr)
+	}
+}
+
+func TestScheduleWarnsOfWhatItReadsOtherwiseThanWritten(t *testing.T) {
+	for expr, want := range map[string]string{
+		"*-5 * * * *":   `"*-5" in the minute field is read as a wildcard`,
+		"0 1,?-5 * * *": `"?-5" in the hour field is read as a wildcard`,
+		"0 */36 * * *":  "longer than the hour field",
+		"@every 1500ms": `"1500ms" is 1s`,
+	} {
+		warnings := parse(t, expr, nil).Warnings()
+		require.Len(t, warnings, 1, expr)
+		assert.Contains(t, warnings[0], want)
+	}
+	for _, expr := range []string{"*/5 1-5 ? * SAT-7", "@every 1.5m"} {
+		assert.Empty(t, parse(t, expr, nil).Warnings(), expr)
 	}
 }
 
