@@ -80,6 +80,38 @@ func TestEditEmptiesTheQueue(t *testing.T) {
 	assert.Equal(t, []string{"10:00", "10:12"}, []string{short(r.last.Transitions[0].First), short(r.last.Transitions[0].Last)})
 }
 
+func TestEditGivesUpATickThatJitterDelays(t *testing.T) {
+	r := newRig(t, settings{Schedule: "@hourly", Extensions: extensions{JitterSeconds: 3600}})
+	due := r.step("10:00").Wake
+	assert.WithinRange(t, due, at("10:00:01"), at("10:59:59"))
+	r.Spec.Schedule = "0 10,22 * * *"
+	r.expect("10:00")
+	r.expect(short(due))
+}
+
+func TestMissedStartLimitEmptiesTheQueue(t *testing.T) {
+	r := newRig(t, settings{
+		Schedule: everyFive, ConcurrencyPolicy: cronctl.Forbid, Extensions: extensions{Queue: true, CatchUp: 9, MissedStartLimit: 3},
+	})
+	r.expect("10:00", "10:00")
+	r.expect("10:05")
+	r.expect("10:20")
+	r.reported("Skipped TooManyMissedStarts x4")
+}
+
+func TestPauseEmptiesTheQueue(t *testing.T) {
+	r := newRig(t, settings{
+		Schedule: everyFive, ConcurrencyPolicy: cronctl.Forbid, Extensions: extensions{Queue: true, CatchUp: 9, PauseAfterFailures: 1},
+	})
+	r.expect("10:00", "10:00")
+	r.expect("10:10")
+	r.fail("10:11")
+	r.expect("10:11")
+	r.Spec.Extensions.Resume = 1
+	r.expect("10:12")
+	r.reported("Resumed CronJobResumed", "Skipped CronJobPaused x2")
+}
+
 func TestRunLatestWithCatchUpWarnsAndRunsThatMany(t *testing.T) {
 	r := newRig(t, settings{Schedule: everyFive, Extensions: extensions{CatchUp: 2, MissedStartLimit: 3, OnMissedStartLimit: cronctl.RunLatest}})
 	r.expect("10:10", "10:05", "10:10")

@@ -284,6 +284,7 @@ func TestBackfillWaitsItsTurn(t *testing.T) {
 		r.Spec.Extensions.Backfill = nil
 		r.expect("10:04")
 		r.reported("Skipped Cancelled x2")
+		assert.Equal(t, "2 ticks from 2030-01-01T05:00:00Z to 2030-01-01T06:00:00Z, of backfill 2", r.last.Transitions[0].Message)
 	}
 }
 

@@ -32,6 +32,23 @@ func TestCrashAfterSavingLosesNoRun(t *testing.T) {
 	r.expect("10:07")
 }
 
+func TestRunsThatCannotBeCreatedPileUpToTheDeadline(t *testing.T) {
+	for deadline, want := range map[*int64][]string{nil: {"10:00", "10:05", "10:10"}, seconds(300): {"10:10"}} {
+		r := newRig(t, settings{Schedule: everyFive, StartingDeadlineSeconds: deadline})
+		for _, now := range []string{"10:00", "10:05", "10:10"} {
+			r.decide(now)
+		}
+		r.expect("10:11", want...)
+	}
+}
+
+func TestForbidJudgesAMissedTickByTheRunsAsTheyAreNow(t *testing.T) {
+	r := newRig(t, settings{Schedule: everyFive, ConcurrencyPolicy: cronctl.Forbid})
+	r.expect("10:00", "10:00")
+	r.succeed("10:07")
+	r.expect("10:08", "10:05")
+}
+
 func TestUnseenRunTakesUpRoom(t *testing.T) {
 	for _, s := range []settings{{ConcurrencyPolicy: cronctl.Forbid}, {Extensions: extensions{MaxConcurrent: 1}}} {
 		s.Schedule = "@every 2s"

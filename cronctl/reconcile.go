@@ -174,6 +174,9 @@ func (p *planner) reportSkipped(after, until int64, reason Reason, request int64
 	if n > 1 {
 		message = fmt.Sprintf("%d ticks from %s to %s", n, format(first), format(last))
 	}
+	if request != 0 {
+		message = fmt.Sprintf("%s, of backfill %d", message, request)
+	}
 	p.report(Transition{
 		Type: Skipped, Reason: reason, Message: message, First: instant(first), Last: instant(last), Count: n, Request: request,
 	})
