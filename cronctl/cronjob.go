@@ -87,7 +87,8 @@ func (c *CronJob) recordSchedule() {
 		return
 	}
 	b := &book{name: c.Name, uid: c.UID, marks: noMarks}
-	if b.schedule = c.loaded.scheduleHash; c.loaded.namesZone() {
+	b.schedule = c.loaded.scheduleHash
+	if c.loaded.namesZone() {
 		b.zone = c.loaded.zoneHash
 	}
 	c.Status.Ledger = Ledger{b}

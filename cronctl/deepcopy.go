@@ -11,7 +11,8 @@ import (
 // for a custom resource calls it.
 func (s *Spec) DeepCopyInto(out *Spec) {
 	s.Settings.DeepCopyInto(&out.Settings)
-	if out.JobTemplate = s.JobTemplate; s.JobTemplate != nil {
+	out.JobTemplate = s.JobTemplate
+	if s.JobTemplate != nil {
 		out.JobTemplate = jobctl.Ptr(s.JobTemplate.clone())
 	}
 }

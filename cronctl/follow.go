@@ -52,7 +52,8 @@ func (p *planner) warnOfSchedule() {
 func (p *planner) stall(noneToCome bool) {
 	why, message := none, "the schedule has no tick to come"
 	if err := p.table.err; err != nil {
-		if why, message = unparseable, err.Error(); errors.As(err, new(zoneError)) {
+		why, message = unparseable, err.Error()
+		if errors.As(err, new(zoneError)) {
 			why = unknownZone
 		}
 	} else if noneToCome {

@@ -34,7 +34,8 @@ func (l *Ledger) UnmarshalText(text []byte) error {
 		return fmt.Errorf("cronctl: %w", err)
 	}
 	c, b := codec{data: data, reading: true}, new(book)
-	if c.book(b); c.failed || len(c.data) > 0 {
+	c.book(b)
+	if c.failed || len(c.data) > 0 {
 		return fmt.Errorf("cronctl: %w", envelope.ErrDamaged)
 	}
 	l.book = b
@@ -55,8 +56,9 @@ type codec struct {
 }
 
 func (c *codec) book(b *book) {
+	c.text(&b.name)
 	// Each entry that is read repeats the name, so a long one would take memory out of all proportion.
-	if c.text(&b.name); len(b.name) > maxStoredName {
+	if len(b.name) > maxStoredName {
 		c.failed = true
 	}
 	c.text(&b.uid)
@@ -112,7 +114,8 @@ func (c *codec) code(v *code, least, most code) { c.number((*int64)(v), int64(le
 // length handles the length of a list whose items take a byte or more each.
 func (c *codec) length(n int) int {
 	length := int64(n)
-	if c.number(&length, 0, math.MaxInt32); c.reading && length > int64(len(c.data)) {
+	c.number(&length, 0, math.MaxInt32)
+	if c.reading && length > int64(len(c.data)) {
 		c.failed = true
 		return 0
 	}

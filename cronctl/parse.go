@@ -205,11 +205,10 @@ func readFields(fields [fieldCount]string) (f wall.Fields, ok bool) {
 	})
 	fields[weekdayField] = without(fields[weekdayField], func(item string) bool {
 		days, weeks := readWeekdays(item)
-		for ; days != 0; days &= days - 1 {
-			f.Weekdays[bits.TrailingZeros64(days)%7] |= weeks
-			item = ""
+		for rest := days; rest != 0; rest &= rest - 1 {
+			f.Weekdays[bits.TrailingZeros64(rest)%7] |= weeks
 		}
-		return item == ""
+		return days != 0
 	})
 	// robfig skips empty items. The leading one keeps it from seeing a zone prefix, on which it can panic.
 	spec, ok := parseStandard("," + strings.Join(fields[:], " "))

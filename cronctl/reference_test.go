@@ -67,7 +67,8 @@ func (n *naive) ticks(start int64, clock []reading) (ticks []int64) {
 				tick = tick || n.matches(&skipped)
 			}
 		}
-		if highest = max(highest, r.wall); tick {
+		highest = max(highest, r.wall)
+		if tick {
 			ticks = append(ticks, start+int64(i)*60)
 		}
 	}

@@ -68,7 +68,8 @@ func TestScheduleCases(t *testing.T) {
 		s := parse(t, c.Schedule, zone(t, c.Zone))
 		var got []time.Time
 		for tick := range s.Ticks(c.After) {
-			if got = append(got, tick); len(got) == len(c.Next) {
+			got = append(got, tick)
+			if len(got) == len(c.Next) {
 				break
 			}
 		}

@@ -129,7 +129,8 @@ func (p *planner) forget(runs sightings) {
 			p.load.planned++
 		case runs.find(e.name) != nil:
 		case p.lag > 0 && p.now < p.shownBy(e):
-			if p.load.doubtful++; e.since > p.now {
+			p.load.doubtful++
+			if e.since > p.now {
 				p.edit(i).since = p.now // the clock has stepped back, which does not lengthen the lag
 			}
 		default:

@@ -81,7 +81,8 @@ func (c *audit) account(t *cronctl.Transition) {
 		c.fail(NoneDropped, "the next tick to account for is %s, and there are %d up to %s",
 			stamp(next), c.era().Count(*cursor, t.Last), stamp(t.Last))
 	}
-	if *cursor = t.Last; left != nil && (t.Type == cronctl.Skipped || c.era().Count(left.from, left.until) == 0) {
+	*cursor = t.Last
+	if left != nil && (t.Type == cronctl.Skipped || c.era().Count(left.from, left.until) == 0) {
 		c.closeBackfill(t.Request)
 	}
 }

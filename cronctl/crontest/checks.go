@@ -205,12 +205,14 @@ func (c *audit) stopped(e *Event) error {
 	case r.ended:
 	case e.Kind == Ended:
 		r.ended, r.failed = true, e.Failed
-		if c.live--; r.deleted {
+		c.live--
+		if r.deleted {
 			c.stopping--
 		}
 	case !r.deleted:
 		r.deleted = true
-		if c.stopping++; !c.replaces && e.Reason != ReasonEvicted {
+		c.stopping++
+		if !c.replaces && e.Reason != ReasonEvicted {
 			c.fail(LeftToFinish, "the run is unfinished, and the policy is not Replace")
 		}
 	}

@@ -146,7 +146,8 @@ func (c *controller) reconcile() {
 	round := Round{CronJob: c.cronJob, Snapshot: c.snapshot(c.dice)}
 	round.Plan, c.err = c.planner(round.CronJob, round.Snapshot)
 	round.Saved = c.err == nil && !c.crashes(20)
-	if c.history.Rounds = append(c.history.Rounds, round); round.Saved {
+	c.history.Rounds = append(c.history.Rounds, round)
+	if round.Saved {
 		c.save(round.Plan)
 		c.carryOut()
 	}
@@ -158,7 +159,8 @@ func (c *controller) save(plan cronctl.Plan) {
 	} else if c.edited {
 		c.record(Event{Kind: Edited, CronJob: jobctl.Ptr(c.cronJob)})
 	}
-	if c.latest, c.edited = plan, false; plan.Changed {
+	c.latest, c.edited = plan, false
+	if plan.Changed {
 		c.cronJob.Status = plan.Status
 	}
 	for i := range plan.Transitions {

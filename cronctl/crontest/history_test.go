@@ -34,7 +34,8 @@ func TestFaultyHistories(t *testing.T) {
 			t.Fatalf("%v\nseed %d: %v", history, seed, err)
 		}
 		for _, e := range history.Events {
-			if kinds[e.Kind]++; e.Transition != nil {
+			kinds[e.Kind]++
+			if e.Transition != nil {
 				reports[report{e.Transition.Type, e.Transition.Reason}]++
 			}
 		}

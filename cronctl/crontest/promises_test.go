@@ -119,7 +119,8 @@ func TestNothingChangesBeforeTheWakeTime(t *testing.T) {
 		c, s, want := r.CronJob, r.Snapshot, r.Plan
 		c.Status, want.Changed, want.Transitions = want.Status, false, nil
 		decides(t, want, c, s)
-		if s.Now = want.Wake.Add(-time.Nanosecond); want.Wake.IsZero() {
+		s.Now = want.Wake.Add(-time.Nanosecond)
+		if want.Wake.IsZero() {
 			s.Now = r.Snapshot.Now.AddDate(10, 0, 0)
 		}
 		decides(t, want, c, s)

@@ -46,7 +46,8 @@ func (w *world) pass(d time.Duration) {
 }
 
 func (w *world) stepClock(d time.Duration) {
-	if w.zero = w.zero.Add(d); d > 0 {
+	w.zero = w.zero.Add(d)
+	if d > 0 {
 		w.horizon = w.real // snapshots promise all up to Now minus Lag, on the clock as it now stands
 	}
 }
@@ -68,7 +69,8 @@ func (w *world) snapshot(d dice) cronctl.Snapshot {
 		seen := cronctl.Run{Name: r.name, Started: r.started, Deleting: at >= r.deleted, Released: at >= r.released, Disowned: at >= r.disowned}
 		list := &s.Running
 		if at >= r.ended {
-			if seen.Finished, list = r.finished, &s.Succeeded; r.failed {
+			seen.Finished, list = r.finished, &s.Succeeded
+			if r.failed {
 				list = &s.Failed
 			}
 		}
@@ -101,7 +103,8 @@ func (w *world) create(c cronctl.Creation) {
 
 func (w *world) delete(d cronctl.Deletion) {
 	if r := w.find(d.Name); r != nil && r.deleted == notYet && r.disowned == notYet {
-		if r.deleted = w.real; r.ended == notYet && !r.unwatched {
+		r.deleted = w.real
+		if r.ended == notYet && !r.unwatched {
 			w.record(Event{Kind: Deleted, Run: r.name, Reason: d.Reason})
 		}
 	}
@@ -121,7 +124,8 @@ func (w *world) disown(r *run) {
 }
 
 func (w *world) end(r *run, failed bool) {
-	if r.ended, r.finished, r.failed = w.real, w.now(), failed; !r.unwatched {
+	r.ended, r.finished, r.failed = w.real, w.now(), failed
+	if !r.unwatched {
 		w.record(Event{Kind: Ended, Run: r.name, Failed: failed})
 	}
 }
