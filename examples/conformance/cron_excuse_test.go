@@ -10,10 +10,14 @@ import (
 	"k8s.io/utils/ptr"
 )
 
+// Only single decisions need this.
+const ranAlready = "a tick whose Job is there already is only recorded"
+
 var cronJobExcuses = []excuse{
 	{name: "an unfinished Job missing from the status is listed", amend: listUnexpectedJobs},
 	{name: "the runs of @every have names of their own", amend: renameEveryRuns},
 	{name: "a tick whose name is taken is skipped", forks: nameTaken},
+	{name: ranAlready, forks: tickHadRun},
 	{name: "a tick dropped by the starting deadline stays dropped", forks: ranDroppedTick},
 	{name: "an unfinished Job missing from the status counts for Forbid and Replace", forks: unexpectedJobCounted},
 	{name: "a huge starting deadline saturates", forks: startingDeadlineOverflowed},
@@ -130,6 +134,17 @@ func nameTaken(m *moment) bool {
 			})
 		})
 	})
+}
+
+// The status missed a tick whose Job has ended. Upstream applies the concurrency policy as for a new
+// run, and creates the Job again if it has just trimmed it. Under @every, jobplan does not know
+// upstream's name for the Job.
+func tickHadRun(m *moment) bool {
+	cronJob := m.ours.cronJobs[0]
+	tick := baseOf(cronJob)
+	job := jobIn(m.ours.before(), runName(tick))
+	return tick.After(baseOf(m.ours.before().cronJobs[0])) && job != nil && len(job.OwnerReferences) > 0 &&
+		(isEvery(&cronJob.Spec) || isFinished(job) && len(m.ours.view.named(created)) == 0)
 }
 
 // The deadline has been raised, and upstream runs a tick that an earlier one had ruled out.

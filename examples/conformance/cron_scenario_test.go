@@ -14,13 +14,13 @@ import (
 )
 
 func TestCronJobDecisions(t *testing.T) {
-	suite{share: 2_000, all: 100_000, features: cronDecisionFeatures}.run(t, func(seed uint64) finding {
+	suite{share: 2_000, all: 100_000, features: cronDecisionFeatures, excuses: []string{ranAlready}}.run(t, func(seed uint64) finding {
 		return compareCronJobs(t, cronJobDecision(seed))
 	})
 }
 
 func TestCronJobHistories(t *testing.T) {
-	suite{share: 300, all: 10_000, features: cronHistoryFeatures, excuses: namesOf(cronJobExcuses)}.run(t, func(seed uint64) finding {
+	suite{share: 300, all: 10_000, features: cronHistoryFeatures, excuses: namesOf(cronJobExcuses, ranAlready)}.run(t, func(seed uint64) finding {
 		return compareCronJobs(t, cronJobHistory(seed))
 	})
 }

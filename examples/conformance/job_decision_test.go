@@ -16,7 +16,7 @@ import (
 )
 
 func TestJobDecisions(t *testing.T) {
-	suite{share: 5_000, all: 100_000, features: jobFeatures, excuses: []string{cleanUp}}.run(t, func(seed uint64) finding {
+	suite{share: 5_000, all: 100_000, features: jobFeatures, excuses: []string{cleanUp, oneList}}.run(t, func(seed uint64) finding {
 		return compareJobs(t, jobDecision(seed))
 	})
 }

@@ -15,7 +15,11 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-const cleanUp = "a finished Job's Pods are still deleted and released"
+// Only single decisions are sure to need these.
+const (
+	cleanUp = "a finished Job's Pods are still deleted and released"
+	oneList = "an index is never both completed and failed"
+)
 
 var jobExcuses = []excuse{
 	{name: "a failure under per-index limits counts at once", amend: countHeldFailures},
@@ -23,11 +27,14 @@ var jobExcuses = []excuse{
 	{name: "a terminating Pod with no index to finish is released at once", amend: releaseUseless},
 	{name: "succeeded falls only when the API server lets it", amend: keepSucceeded},
 	{name: cleanUp, amend: cleanUpAfterFinishing},
-	{name: "an index is never both completed and failed", forks: indexOnBothLists},
+	{name: oneList, forks: indexOnBothLists},
+	{name: "a terminating Pod on an index that has ended is not counted", forks: failedOnEndedIndex},
 	{name: "a terminating Pod under per-index limits is judged once", forks: heldPodEnded},
 	{name: "a failure under per-index limits is never dropped", forks: heldPodDropped},
 	{name: "a Job that is being deleted is still followed", forks: deletingJobMovedOn},
 	{name: "the retry delay outlasts a restart", forks: delayForgotten},
+	{name: "an ignored failure lengthens the delay, although the status stays as it was", forks: ignoredFailureUnsaved},
+	{name: "startTime is set, although the status otherwise stays as it was", forks: startTimeUnsaved},
 	{name: "success before the deadline, seen after it", forks: beatTheDeadline},
 	{name: "a huge deadline saturates", forks: deadlineOverflowed},
 	{name: "an index's failures outlast the Pod that carried them", forks: indexFailuresForgotten},
@@ -132,8 +139,36 @@ func delayForgotten(m *moment) bool {
 	restarted := m.theirs.ever(func(f *frame) bool {
 		return f.since.IsZero() && f.at.After(epoch) && f.jobs[0].Status.Succeeded >= job.Status.Succeeded
 	})
-	return restarted && job.Spec.BackoffLimitPerIndex == nil && m.ours.wait == string(jobctl.ReasonRetryDelay) &&
+	return restarted && m.theyRetrySooner()
+}
+
+func (m *moment) theyRetrySooner() bool {
+	return m.theirs.jobs[0].Spec.BackoffLimitPerIndex == nil && m.ours.wait == string(jobctl.ReasonRetryDelay) &&
 		len(m.theirs.view.named(created)) > 0 && m.agree(outcome...)
+}
+
+// Upstream notes a failure for the delay only when it writes the status. It writes none if an
+// ignored failure leaves the counts as they were. That has happened since the last success.
+func ignoredFailureUnsaved(m *moment) bool {
+	for i := 1; i < len(m.theirs.past); i++ {
+		before, after := &m.theirs.past[i-1], &m.theirs.past[i]
+		job := after.jobs[0]
+		ignored := slices.ContainsFunc(after.pods, func(pod *corev1.Pod) bool {
+			old := podIn(before, string(pod.UID))
+			return (old == nil || isTracked(old)) && !isTracked(pod) && hasEnded(pod) && does(job, pod, batchv1.PodFailurePolicyActionIgnore)
+		})
+		if ignored && jobView(before).String() == jobView(after).String() && job.Status.Succeeded == m.theirs.jobs[0].Status.Succeeded {
+			return m.theyRetrySooner()
+		}
+	}
+	return false
+}
+
+// A Job is resumed after its verdict, which changes nothing else in its status.
+func startTimeUnsaved(m *moment) bool {
+	job := m.theirs.jobs[0]
+	return len(m.differences()) == 1 && job.Status.StartTime == nil && m.ours.view[field{status, "startTime"}] == clock(m.at.Truncate(time.Second)) &&
+		!*job.Spec.Suspend && reasonFor(job, batchv1.JobSuccessCriteriaMet)+reasonFor(job, batchv1.JobFailureTarget) != ""
 }
 
 // outcome are the fields that say what has become of the work so far.
@@ -270,6 +305,16 @@ func deletingJobMovedOn(m *moment) bool {
 			stopped := f.jobs[0].DeletionTimestamp != nil && !isTracked(old) && !hasEnded(old) && (pod == nil || hasEnded(pod) || isActive(old) && !isActive(pod))
 			return stopped || isIndexed(job) && !hasIndex(job, indexOf(old)) && m.differs(field{deleted, string(old.UID)})
 		})
+	})
+}
+
+// Upstream still tracks such a Pod, and counts it when it fails.
+func failedOnEndedIndex(m *moment) bool {
+	before := m.theirs.before()
+	return m.theirs.jobs[0].Status.Failed > m.ours.jobs[0].Status.Failed && slices.ContainsFunc(before.pods, func(old *corev1.Pod) bool {
+		pod, ours := podIn(&m.theirs.frame, string(old.UID)), podIn(m.ours.before(), string(old.UID))
+		return isTracked(old) && old.DeletionTimestamp != nil && indexHasEnded(before.jobs[0], old) &&
+			(pod == nil || pod.Status.Phase == corev1.PodFailed) && (ours == nil || !isTracked(ours))
 	})
 }
 

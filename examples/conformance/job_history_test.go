@@ -13,7 +13,7 @@ import (
 var epoch = time.Date(2027, time.January, 4, 12, 0, 0, 0, time.UTC)
 
 func TestJobHistories(t *testing.T) {
-	suite{share: 1_000, all: 10_000, features: jobHistoryFeatures, excuses: namesOf(jobExcuses, cleanUp)}.run(t, func(seed uint64) finding {
+	suite{share: 1_000, all: 10_000, features: jobHistoryFeatures, excuses: namesOf(jobExcuses, cleanUp, oneList)}.run(t, func(seed uint64) finding {
 		return compareJobs(t, jobHistory(seed))
 	})
 }
@@ -31,6 +31,12 @@ func jobHistory(seed uint64) scenario {
 			c.after(d.between(1, pick(d, 20, 100)), func() { happen(d, k) })
 		}
 		c.after(d.between(101, 200), func() { updateJob(c, func(spec *batchv1.JobSpec) { spec.Suspend = ptr.To(false) }) })
+		if d := diceFor(seed, "two edits at once"); d.percent(2) {
+			c.after(d.between(5, 40), func() {
+				updateJob(c, func(spec *batchv1.JobSpec) { spec.Parallelism, spec.Completions = ptr.To[int32](2), ptr.To[int32](2) })
+				updateJob(c, func(spec *batchv1.JobSpec) { spec.Parallelism = ptr.To[int32](1) })
+			})
+		}
 		if d.percent(3) {
 			c.after(d.between(1, 60), func() { c.jobs.edit(jobName, func(job *batchv1.Job) { job.DeletionTimestamp = ptr.To(now()) }) })
 		}
