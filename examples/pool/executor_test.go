@@ -3,7 +3,6 @@ package pool_test
 import (
 	"context"
 	"encoding/json"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -52,51 +51,6 @@ func finish(t *testing.T, job *jobctl.Job, executor pool.Executor) jobctl.Reason
 	assert.Empty(t, rows)
 	verdict, _ := job.Status.Verdict()
 	return verdict.Reason
-}
-
-func TestAFaultAtAnyCall(t *testing.T) {
-	for name, fault := range map[string]link{
-		"crash":        {},
-		"lost request": {heals: true},
-		"lost answer":  {heals: true, late: true},
-	} {
-		t.Run(name, func(t *testing.T) {
-			for struck := true; struck && !t.Failed(); fault.calls++ {
-				synctest.Test(t, func(t *testing.T) { struck = survives(t, fault) })
-			}
-			assert.Greater(t, fault.calls, 20, "the Job makes many calls")
-		})
-	}
-}
-
-// survives runs a Job over a faulty link until the first error, and then over a sound
-// one. It reports whether the fault struck.
-func survives(t *testing.T, faulty link) bool {
-	// Index 2 runs until it is deleted, so the Job makes every kind of call.
-	job := newJob(t, `{"completionMode": "Indexed", "completions": 3, "parallelism": 3,
-		"successPolicy": {"rules": [{"succeededIndexes": "0,1"}]}}`)
-	var runs [3]atomic.Int32
-	executor := newExecutor(pool.NewCluster(9, 0, time.Minute), func(ctx context.Context, pod jobctl.Creation) int32 {
-		runs[pod.Slot].Add(1)
-		time.Sleep(poll * 3 / 2)
-		if pod.Slot == 2 {
-			<-ctx.Done()
-		}
-		return 0
-	})
-	calls, doomed := faulty.calls, executor
-	faulty.backend, faulty.table = executor.Backend, executor.Table
-	doomed.Backend, doomed.Table = &faulty, &faulty
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	struck := drive.Run(ctx, job, doomed, nil) != nil
-	assert.Equal(t, faulty.calls < 0, struck, "an error after %d calls", calls)
-
-	assert.Equal(t, jobctl.ReasonSuccessPolicy, finish(t, job, executor), "after %d calls", calls)
-	for index := range runs {
-		assert.EqualValues(t, 1, runs[index].Load(), "runs of index %d after %d calls", index, calls)
-	}
-	return struck
 }
 
 func TestAFullQueueCostsNoAttempt(t *testing.T) {

@@ -2,8 +2,6 @@ package pool_test
 
 import (
 	"context"
-	"errors"
-	"math"
 	"sync"
 	"testing"
 	"time"
@@ -18,21 +16,18 @@ import (
 func TestDuties(t *testing.T) {
 	jobtest.TestExecutor(t, func(t *testing.T) jobtest.Rig {
 		cluster := pool.NewCluster(100, 0, time.Hour)
-		link := &link{backend: cluster, table: &pool.MemoryTable{}, calls: math.MaxInt}
-		census := &census{jobs: map[string]*tally{}}
+		link := &link{backend: cluster, table: &pool.MemoryTable{}, do: func(call func() error) error { return call() }}
+		census := &census{jobs: map[string]*tally{}, over: t.Context().Done()}
 		executor := pool.Executor{Backend: link, Table: link, Work: census.work}
 		return jobtest.Rig{
-			Executor: executor,
-			Assign:   census.assign,
-			Census:   census.count,
-			CutOff:   func(n int) { link.calls = n },
-			Restart: func() jobtest.Executor {
-				link.calls = math.MaxInt
-				return executor // it has no memory to lose
-			},
-			Purge:  func() { cluster.Forget(func(task pool.Task) bool { return !task.Finished.IsZero() }) },
-			Lose:   func(job jobctl.Job) { cluster.Forget(func(task pool.Task) bool { return task.Group == job.UID }) },
-			Refuse: func(job jobctl.Job) { cluster.Deny(job.UID) },
+			Executor:  executor,
+			Assign:    census.assign,
+			Census:    census.count,
+			Intercept: func(through func(func() error) error) { link.do = through },
+			Restart:   func() jobtest.Executor { return executor }, // it has no memory to lose
+			Purge:     func() { cluster.Forget(func(task pool.Task) bool { return !task.Finished.IsZero() }) },
+			Lose:      func(job jobctl.Job) { cluster.Forget(func(task pool.Task) bool { return task.Group == job.UID }) },
+			Refuse:    func(job jobctl.Job) { cluster.Deny(job.UID) },
 			Occupy: func(job jobctl.Job, name string) {
 				require.NoError(t, cluster.Submit(t.Context(), job.UID, name, func(context.Context) int32 {
 					<-t.Context().Done()
@@ -47,6 +42,7 @@ func TestDuties(t *testing.T) {
 type census struct {
 	mu   sync.Mutex
 	jobs map[string]*tally
+	over <-chan struct{} // closed when the trial ends
 }
 
 type tally struct {
@@ -78,6 +74,9 @@ func (c *census) work(job jobctl.Job, _ jobctl.Creation) pool.Func {
 	return func(ctx context.Context) int32 {
 		work := c.add(job, 1, 1)
 		defer c.add(job, 0, -1)
+		if work.Stubborn {
+			<-c.over
+		}
 		if work.Endless {
 			<-ctx.Done()
 			return pool.ExitCancelled
@@ -86,23 +85,11 @@ func (c *census) work(job jobctl.Job, _ jobctl.Creation) pool.Func {
 	}
 }
 
-// link carries an executor's calls to its backend and table, and breaks after so many.
+// link carries an executor's calls to its backend and table, through the suite's hands.
 type link struct {
 	backend pool.Backend
 	table   pool.Table
-	calls   int
-	heals   bool // only one call fails
-	late    bool // a call that fails has done its work
-}
-
-func (l *link) do(call func() error) error {
-	if l.calls--; l.calls >= 0 || l.heals && l.calls < -1 {
-		return call()
-	}
-	if l.late {
-		_ = call()
-	}
-	return errors.New("cut off")
+	do      func(call func() error) error
 }
 
 func fetch[T any](l *link, call func() (T, error)) (result T, err error) {

@@ -185,6 +185,8 @@ type memory struct {
 	mu     sync.Mutex
 	values map[string][]byte
 	writes int // negative for no limit
+	// through, if set, has each write pass through it.
+	through func(write func() error) error
 }
 
 func newMemory() *memory { return &memory{values: map[string][]byte{}, writes: -1} }
@@ -198,6 +200,19 @@ func (m *memory) Load() (map[string][]byte, error) {
 func (m *memory) Write(changes map[string][]byte) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	if m.through != nil {
+		return m.through(func() error { return m.write(changes) })
+	}
+	return m.write(changes)
+}
+
+func (m *memory) intercept(through func(write func() error) error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.through = through
+}
+
+func (m *memory) write(changes map[string][]byte) error {
 	if m.writes == 0 {
 		return errDiskFull
 	}

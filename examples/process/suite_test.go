@@ -34,7 +34,12 @@ func TestExecutorKeepsTheDuties(t *testing.T) {
 				if work.Endless {
 					rest = "exec sleep 600"
 				}
-				object, err := parse("", only(sh("main", "echo $$ >>"+job.UID+"; "+rest, "workingDir: "+dir)))
+				prelude := ""
+				if work.Stubborn {
+					prelude = "trap : TERM; "
+					rest = "while :; do sleep 1; done"
+				}
+				object, err := parse("", only(sh("main", prelude+"echo $$ >>"+job.UID+"; "+rest, "workingDir: "+dir)))
 				require.NoError(t, err)
 				require.NoError(t, b.Add(job, "", object.Pod))
 				assignments = append(assignments, assignment{job, object.Pod})
@@ -43,7 +48,7 @@ func TestExecutorKeepsTheDuties(t *testing.T) {
 				pids := words(filepath.Join(dir, job.UID))
 				return len(pids), living(pids...)
 			},
-			CutOff: journal.allow,
+			Intercept: journal.intercept,
 			Restart: func() jobtest.Executor {
 				journal.allow(0)
 				_ = b.Close(ended())

@@ -18,7 +18,7 @@ type batchSystem struct {
 	work    map[string]jobtest.Work
 	refuses map[string]bool
 	table   map[string]row
-	calls   int // that will still get through, or negative for all
+	through func(call func() error) error
 }
 
 type task struct {
@@ -34,14 +34,12 @@ type row struct {
 	ok    bool
 }
 
-var errCutOff = errors.New("cut off")
-
-func (b *batchSystem) call() error {
-	if b.calls == 0 {
-		return errCutOff
-	}
-	b.calls--
-	return nil
+// call makes a call to the backend or the table.
+func (b *batchSystem) call(do func()) error {
+	return b.through(func() error {
+		do()
+		return nil
+	})
 }
 
 func (b *batchSystem) find(tag string) *task {
@@ -59,6 +57,10 @@ type batchExecutor struct {
 
 func (e batchExecutor) Observe(_ context.Context, job jobctl.Job) (jobctl.Snapshot, error) {
 	snapshot := jobctl.Snapshot{Now: e.now}
+	listed := e.call(func() {})
+	if listed != nil && e.flaw != "swallows a failed listing" {
+		return snapshot, listed
+	}
 	for name, r := range e.table {
 		if r.uid != job.UID && e.flaw != "mixes Jobs" {
 			continue
@@ -67,7 +69,7 @@ func (e batchExecutor) Observe(_ context.Context, job jobctl.Job) (jobctl.Snapsh
 		case r.ended && (t != nil || e.flaw != "relies on the backend's memory"):
 		case t == nil && e.flaw == "drops lost Pods":
 			continue
-		case t == nil:
+		case t == nil || listed != nil:
 			r.ended, r.ok, r.pod.Conditions = true, false, []jobctl.PodCondition{{Type: jobctl.PodLost}}
 		case t.ended:
 			r.ended, r.ok, r.pod.Containers = true, t.exitCode == 0, []jobctl.Container{{Name: "main", ExitCode: t.exitCode}}
@@ -121,10 +123,12 @@ func (e batchExecutor) Create(_ context.Context, job jobctl.Job, pods []jobctl.C
 			slices.Reverse(steps)
 		}
 		for _, step := range steps {
-			if err := e.call(); err != nil {
+			if err := e.call(step); err != nil {
+				if e.flaw == "forgets a Pod whose submission failed" {
+					delete(e.table, c.Name)
+				}
 				return err
 			}
-			step()
 		}
 	}
 	return nil
@@ -141,13 +145,35 @@ func (e batchExecutor) Delete(_ context.Context, _ jobctl.Job, pods []jobctl.Del
 			r.ended = true
 			e.table[d.Name] = r
 		default:
-			t.ended, t.exitCode = true, 143
+			if err := e.cancel(t, d); err != nil {
+				return err
+			}
 		}
 		if e.flaw == "forgets deleted Pods" {
 			delete(e.table, d.Name)
 		}
 	}
 	return nil
+}
+
+func (e batchExecutor) cancel(t *task, d jobctl.Deletion) error {
+	note := func() {
+		r := e.table[d.Name]
+		r.pod.Deleted = e.now
+		e.table[d.Name] = r
+	}
+	if e.flaw == "notes a deletion before it cancels" {
+		note()
+	}
+	err := e.call(func() {
+		if !e.work[t.uid].Stubborn || (d.Force && e.flaw != "takes force for a polite request") {
+			t.ended, t.exitCode = true, 143
+		}
+	})
+	if err != nil && e.flaw != "swallows a failed cancellation" {
+		return err
+	}
+	return e.call(note)
 }
 
 func (e batchExecutor) Release(_ context.Context, _ jobctl.Job, names []string) error {
@@ -165,7 +191,8 @@ func (e batchExecutor) Release(_ context.Context, _ jobctl.Job, names []string) 
 }
 
 func batchRig(flaw string) jobtest.Rig {
-	b := &batchSystem{now: start, work: map[string]jobtest.Work{}, refuses: map[string]bool{}, table: map[string]row{}, calls: -1}
+	b := &batchSystem{now: start, work: map[string]jobtest.Work{}, refuses: map[string]bool{}, table: map[string]row{}}
+	b.through = func(call func() error) error { return call() }
 	return jobtest.Rig{
 		Executor: batchExecutor{b, flaw},
 		Assign:   func(job jobctl.Job, work jobtest.Work) { b.work[job.UID] = work },
@@ -181,12 +208,12 @@ func batchRig(flaw string) jobtest.Rig {
 			return started, running
 		},
 		Restart: func() jobtest.Executor {
-			if b.calls = -1; flaw == "keeps its table in memory" {
+			if flaw == "keeps its table in memory" {
 				clear(b.table)
 			}
 			return batchExecutor{b, flaw}
 		},
-		CutOff: func(n int) { b.calls = n },
+		Intercept: func(through func(func() error) error) { b.through = through },
 		Purge: func() {
 			for _, t := range b.tasks {
 				t.vanished = t.ended

@@ -32,9 +32,10 @@ type Rig struct {
 	// Restart abandons the executor as a crash would, and returns its successor, which
 	// has the same backend and whatever was stored. Assignments stay in force.
 	Restart func() Executor
-	// CutOff lets the executor make n more calls to its backend and its store, and
-	// fails all later ones until Restart. That puts a crash inside a method.
-	CutOff func(n int)
+	// Intercept has every later call that the executor, or a successor, makes to its
+	// backend or its store go through the function, and fail if that fails. The trials use
+	// it to put an error, or a crash, at each call of each method.
+	Intercept func(through func(call func() error) error)
 	// Purge makes the backend forget the tasks that have ended.
 	Purge func()
 	// Lose makes the Job's running tasks vanish from the backend, with no outcome.
@@ -42,7 +43,7 @@ type Rig struct {
 	// Refuse makes the backend turn down every Pod of the Job, for good.
 	Refuse func(job jobctl.Job)
 	// Occupy gives the name of a Pod that is about to be created to something that is
-	// not the Job's.
+	// not the Job's. Leave it nil if nothing else can ever have such a name.
 	Occupy func(job jobctl.Job, name string)
 
 	// Sleep lets time pass. The default is time.Sleep; a simulator moves its clock.
@@ -57,6 +58,8 @@ type Work struct {
 	ExitCode int32
 	// Endless work goes on until it is told to stop, and then fails.
 	Endless bool
+	// Stubborn work is Endless too, but takes no notice of being told to stop.
+	Stubborn bool
 }
 
 // TestExecutor tells whether an executor keeps the caller's duties. It runs each

@@ -35,6 +35,9 @@ func TestSimulatorKeepsTheDuties(t *testing.T) {
 				if work.Endless {
 					fate.Duration = sim.Forever
 				}
+				if work.Stubborn {
+					fate.Stopping = sim.Forever
+				}
 				fates[job.UID] = fate
 			},
 			Census:  func(job jobctl.Job) (int, int) { return started[job.UID], running[job.UID] },
@@ -88,7 +91,14 @@ func TestSuiteNamesTheBrokenDuty(t *testing.T) {
 		{"reports that a Pod exists", "creating a running Pod again starts nothing", "duty 3"},
 		{"stops at a Pod that exists", "creating a running Pod again starts nothing", "duty 3"},
 		{"reruns ended Pods", "creating an ended Pod again starts nothing", "duty 3"},
-		{"submits before it records", "a crash inside Create doubles no Pod", "duty 3"},
+		{"submits before it records", "an outage in Create doubles no Pod", "duty 3"},
+		{"forgets a Pod whose submission failed", "an outage in Create doubles no Pod", "duty 3"},
+		{"notes a deletion before it cancels", "an outage in Delete leaves no Pod running", "duty 2"},
+		{"swallows a failed cancellation", "an outage in Delete leaves no Pod running", "duty 2"},
+		{"takes force for a polite request", "force ends a Pod that will not stop", "duty 2"},
+		{"swallows a failed listing", "an outage in Observe loses no running Pod", "duty 5"},
+		{"swallows a failed listing", "an outage in Observe loses no outcome", "duty 6"},
+		{"never releases", "an outage in Release can be made good", "duty 4"},
 		{"keeps its table in memory", "a crash doubles no running Pod", "duty 3"},
 		{"keeps its table in memory", "a whole Job runs through crashes", "duty 3"},
 		{"never releases", "a released Pod is forgotten", "duty 4"},

@@ -15,6 +15,7 @@ var trials = []trial{
 	{"a cancelled Create can be repeated", createCancelled},
 	{"deleting stops that Pod alone", func(s *session) { deleteStops(s, false) }},
 	{"deleting by force stops that Pod alone", func(s *session) { deleteStops(s, true) }},
+	{"force ends a Pod that will not stop", forceEndsStubborn},
 	{"deleting what does not run changes nothing", deleteNothing},
 	{"a failure is listed with its exit code", failureIsListed},
 	{"a released Pod is forgotten", releaseForgets},
@@ -26,7 +27,11 @@ var trials = []trial{
 	{"a taken name is reported", takenIsReported},
 	{"a crash doubles no running Pod", crashWhileRunning},
 	{"a crash drops no ended Pod", crashAfterEnd},
-	{"a crash inside Create doubles no Pod", crashInsideCreate},
+	{"an outage in Create doubles no Pod", atEveryCall(outageInCreate)},
+	{"an outage in Delete leaves no Pod running", atEveryCall(outageInDelete)},
+	{"an outage in Observe loses no running Pod", atEveryCall(outageInObserve)},
+	{"an outage in Observe loses no outcome", atEveryCall(outageInObserveOfEnd)},
+	{"an outage in Release can be made good", atEveryCall(outageInRelease)},
 	{"a whole Job runs with every call repeated", func(s *session) { wholeJob(s, func() {}) }},
 	{"a whole Job runs through crashes", func(s *session) { wholeJob(s, s.restart) }},
 }
@@ -104,6 +109,16 @@ func deleteStops(s *session, force bool) {
 	j.is(toDelete, "after another Pod was deleted", j.pods[1], running)
 }
 
+// forceEndsStubborn does not ask that the work stops: a backend may have to give it up.
+func forceEndsStubborn(s *session) {
+	j := s.newJob(1, Work{Endless: true, Stubborn: true})
+	j.create(j.pods...)
+	j.works(toCreate, "after Create", 1, 1)
+	j.delete(j.pods[0], false)
+	j.delete(j.pods[0], true)
+	j.becomes(toDelete, "after it was deleted by force", j.pods[0], failed, lost)
+}
+
 func deleteNothing(s *session) {
 	j := s.newJob(1, Work{Endless: true})
 	j.delete(j.pods[0], false)
@@ -135,11 +150,15 @@ func releaseForgets(s *session) {
 	j.becomes(toKeep, "after its work succeeded", j.pods[1], succeeded)
 	j.release(j.pods[0])
 	j.release(j.pods[0])
-	j.require(toRelease, j.await(func() bool {
-		pod, got := find(j.observe(), j.pods[0].Name)
-		return got == unlisted || pod.Released
-	}), "%v after its release, %s is still listed, and not as Released", j.Patience, j.pods[0].Name)
+	j.isForgotten(j.pods[0])
 	j.is(toKeep, "after another Pod was released", j.pods[1], succeeded)
+}
+
+func (j *subject) isForgotten(c jobctl.Creation) {
+	j.require(toRelease, j.await(func() bool {
+		pod, got := find(j.observe(), c.Name)
+		return got == unlisted || pod.Released
+	}), "%v after its release, %s is still listed, and not as Released", j.Patience, c.Name)
 }
 
 // releaseRunning matters because plans release a Pod as they delete it, and then wait
@@ -225,21 +244,6 @@ func crashAfterEnd(s *session) {
 	j.is(toKeep, "after a crash", j.pods[0], succeeded, lost)
 	j.create(j.pods...)
 	j.works(toCreate, "after a crash and a repeated Create", 1, 0)
-}
-
-func crashInsideCreate(s *session) {
-	s.need("Restart", s.Restart != nil)
-	s.need("CutOff", s.CutOff != nil)
-	const mostCalls = 100
-	for calls, whole := 0, false; !whole; calls++ {
-		s.require(toCreate, calls <= mostCalls, "Create fails although it may make %d calls", mostCalls)
-		j := s.newJob(2, Work{Endless: true})
-		s.CutOff(calls)
-		whole = s.Executor.Create(s.ctx, j.job, slices.Clone(j.pods)) == nil
-		s.restart()
-		j.create(j.pods...)
-		j.accountsForAll("after a crash inside Create, and a repeated Create")
-	}
 }
 
 // wholeJob carries out each plan twice. The first few times, it calls between in between.
