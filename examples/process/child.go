@@ -27,6 +27,7 @@ const (
 type child struct {
 	host   *host
 	run    int64
+	began  int64 // by uptime
 	output *os.File
 	// The group gets SIGTERM when working ends, and SIGKILL when alive does.
 	working, alive     context.Context
@@ -53,7 +54,7 @@ func (h *host) start(working, alive context.Context, cmd command) (*child, error
 	}
 	if err := <-started; err != nil {
 		h.retire(c)
-		return nil, fmt.Errorf("%q: %w", cmd.argv[0], err)
+		return nil, fmt.Errorf("%q: %w%s", cmd.argv[0], err, cmd.advice(path, err))
 	}
 	c.skipTerm = context.AfterFunc(working, func() {
 		if alive.Err() == nil {
@@ -86,14 +87,36 @@ func (cmd command) lookPath() (string, error) {
 			return path, nil
 		}
 	}
-	return "", fmt.Errorf("%q is not in PATH", name)
+	switch {
+	case strings.ContainsAny(name, " \n"):
+		return "", fmt.Errorf("%q is not in PATH: no shell splits it, so list each argument on its own, or use sh -c", name)
+	case cmd.ownPath:
+		return "", fmt.Errorf("%q is not in PATH, which env sets to %q", name, cmd.env["PATH"])
+	default:
+		return "", fmt.Errorf("%q is not in PATH", name)
+	}
+}
+
+// advice names the usual cause of an error of exec whose own words mislead.
+func (cmd command) advice(path string, err error) string {
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(cmd.dir, path)
+	}
+	switch _, missing := os.Stat(path); {
+	case errors.Is(err, syscall.ENOEXEC):
+		return " (a script must begin with a #! line)"
+	case errors.Is(err, syscall.ENOENT) && missing == nil:
+		return " (the file is there, but not its interpreter: check its #! line, and that it does not end in CRLF)"
+	default:
+		return ""
+	}
 }
 
 func (c *child) spawn(path string, cmd command) error {
 	h := c.host
 	h.mu.Lock()
 	h.runs++
-	c.run, h.children[h.runs] = h.runs, c
+	c.run, c.began, h.children[h.runs] = h.runs, uptime(), c
 	h.mu.Unlock()
 
 	delete(cmd.env, markVariable)
@@ -106,6 +129,8 @@ func (c *child) spawn(path string, cmd command) error {
 		return err
 	}
 	defer input.Close()
+	h.forking.RLock()
+	defer h.forking.RUnlock()
 	pid, err := syscall.ForkExec(path, cmd.argv, &syscall.ProcAttr{
 		Dir: cmd.dir, Env: env, Files: []uintptr{h.null.Fd(), input.Fd(), input.Fd()}, Sys: attributes(),
 	})
@@ -127,15 +152,22 @@ func (c *child) poll() {
 	var status syscall.WaitStatus
 	switch pid, err := syscall.Wait4(c.pid, &status, syscall.WNOHANG, nil); {
 	case errors.Is(err, syscall.ECHILD): // somebody else took it, and its status
-		c.code = exitKilled
-	case pid != c.pid:
-		return
-	case status.Signaled():
-		c.code = 128 + int32(status.Signal())
-	default:
-		c.code = int32(status.ExitStatus())
+		c.ended(exitKilled)
+	case pid == c.pid:
+		c.ended(exitCode(status))
 	}
-	c.reaped = true
+}
+
+func exitCode(status syscall.WaitStatus) int32 {
+	if status.Signaled() {
+		return 128 + int32(status.Signal())
+	}
+	return int32(status.ExitStatus())
+}
+
+// ended notes that the leader was reaped. It is called with the host's mutex held.
+func (c *child) ended(code int32) {
+	c.code, c.reaped = code, true
 	delete(c.host.leaders, c.pid)
 	close(c.exited)
 }

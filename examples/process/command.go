@@ -21,6 +21,8 @@ type command struct {
 	argv []string
 	env  map[string]string
 	dir  string
+	// ownPath says that the container sets PATH.
+	ownPath bool
 }
 
 // setting is all that goes into the commands of one Pod.
@@ -77,6 +79,7 @@ func (s *setting) command(c *manifest.Container) (command, error) {
 		cmd.env[name] = value
 	}
 	maps.Copy(cmd.env, x.values)
+	_, cmd.ownPath = x.values["PATH"]
 	return cmd, x.err
 }
 

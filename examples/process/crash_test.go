@@ -36,6 +36,7 @@ func TestMain(m *testing.M) {
 		_, _ = syscall.Setsid()
 		time.Sleep(10 * time.Minute)
 	case "runner":
+		process.AdoptOrphans()
 		if err := resume(os.Args[1], os.Args[2]); err != nil {
 			log.Fatal(err)
 		}
@@ -94,10 +95,11 @@ func load(path string, into any) error {
 	return errors.Join(err, json.Unmarshal(data, into))
 }
 
-func startRunner(t *testing.T, dir, spec, pod string) *exec.Cmd {
+// startRunner calls resume in a process of its own, after some lines of shell.
+func startRunner(t *testing.T, dir, spec, pod string, prelude ...string) *exec.Cmd {
 	self, err := os.Executable()
 	require.NoError(t, err)
-	runner := exec.CommandContext(t.Context(), self, spec, pod)
+	runner := exec.CommandContext(t.Context(), "sh", "-c", strings.Join(append(prelude, `exec "$@"`), "\n"), "sh", self, spec, pod)
 	runner.Dir, runner.Env, runner.Stderr = dir, append(os.Environ(), "ROLE=runner"), os.Stderr
 	require.NoError(t, runner.Start())
 	return runner
@@ -125,6 +127,14 @@ func TestWhatAKilledProgramLeftIsStoppedAndReportedLost(t *testing.T) {
 	require.NoError(t, load(filepath.Join(dir, "status"), &status))
 	assert.EqualValues(t, 1, status.Failed)
 	assert.EqualValues(t, 1, status.Succeeded)
+}
+
+func TestPodsDoNotInheritOpenFiles(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	pod := only(sh("main", "echo ran >read; cat /dev/fd/7 >>read; true"))
+	require.NoError(t, startRunner(t, dir, "", pod, "echo password >secret; exec 7<secret").Wait())
+	assert.Equal(t, []string{"ran"}, words(filepath.Join(dir, "read")))
 }
 
 func TestKillsAtRandomMomentsRepeatNoSuccessAndNoPod(t *testing.T) {

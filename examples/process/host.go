@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"runtime"
+	"strconv"
 	"sync"
 	"syscall"
 	"time"
@@ -31,6 +32,8 @@ type host struct {
 	spawns   chan func()
 	closing  chan struct{}
 	workers  sync.WaitGroup
+	// forking is held for reading while a child may exist that is not in leaders yet.
+	forking sync.RWMutex
 	sweeper
 
 	mu       sync.Mutex
@@ -58,6 +61,7 @@ func newHost(previous string) (*host, error) {
 			return nil, fmt.Errorf("stopping what an earlier run left: %w", err)
 		}
 	}
+	withholdFiles()
 	var err error
 	if h.null, err = os.Open(os.DevNull); err != nil {
 		return nil, err
@@ -73,6 +77,17 @@ func newHost(previous string) (*host, error) {
 		h.workers.Go(h.spawn)
 	}
 	return h, nil
+}
+
+// withholdFiles keeps the open files that the program inherited, such as a lock or a
+// secret, from its children. Those that Go opens are withheld already.
+func withholdFiles() {
+	open, _ := os.ReadDir("/dev/fd")
+	for _, entry := range open {
+		if fd, _ := strconv.Atoi(entry.Name()); fd > syscall.Stderr {
+			syscall.CloseOnExec(fd)
+		}
+	}
 }
 
 // close is called when every child has been waited for.
@@ -110,6 +125,7 @@ func (h *host) reap(exits chan os.Signal) {
 		case <-h.closing:
 			return
 		}
+		h.dirty.Store(true) // it may be an orphan's
 		h.mu.Lock()
 		for _, c := range h.leaders {
 			c.poll()

@@ -10,6 +10,12 @@ import (
 // terminal.
 func attributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
 
+// Orphans always go to launchd.
+func becomeSubreaper() bool { return false }
+func isChild(int) bool      { return false }
+func uptime() int64         { return 0 }
+func birth(int) int64       { return 0 }
+
 func processIDs() (pids []int) {
 	all, _ := unix.SysctlKinfoProcSlice("kern.proc.all")
 	for i := range all {

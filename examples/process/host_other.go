@@ -16,6 +16,9 @@ type (
 	child struct{}
 )
 
+// AdoptOrphans does nothing on this system.
+func AdoptOrphans() {}
+
 func newHost(string) (*host, error) { return nil, errUnsupported }
 
 func (*host) admit(context.Context, int) (func(), error)            { return nil, errUnsupported }

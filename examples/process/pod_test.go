@@ -76,11 +76,18 @@ func TestProgramsAreFoundByTheContainersPathAndDirectory(t *testing.T) {
 	b := run(t, once, fmt.Sprintf(`
 		initContainers: [{name: a, command: [bin/echo, a], workingDir: %[1]s}, {name: b, command: [echo, b], env: [{name: PATH, value: %[1]s/bin}]}],
 		containers: [{name: c, command: [ls], workingDir: %[1]s, env: [{name: PATH, value: bin}]}]`, dir))
-	assert.Equal(t, []string{"a", "b", `cannot start: "ls" is not in PATH`}, b.output())
+	assert.Equal(t, []string{"a", "b", `cannot start: "ls" is not in PATH, which env sets to "bin"`}, b.output())
 }
 
 func TestACommandThatCannotStartFailsWith128(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.WriteFile("bare", []byte("echo hi\n"), 0o700))
+	require.NoError(t, os.WriteFile("dos", []byte("#!/bin/sh\r\necho hi\r\n"), 0o700))
 	for container, want := range map[string]string{
+		"command: [echo hi]":                  `"echo hi" is not in PATH: no shell splits it, so list each argument on its own, or use sh -c`,
+		"command: [./bare]":                   `"./bare": exec format error (a script must begin with a #! line)`,
+		"command: [./dos]":                    `"./dos": no such file or directory (the file is there, but not its interpreter: check its #! line, and that it does not end in CRLF)`,
+		"command: [./none]":                   `"./none": no such file or directory`,
 		"command: [no-such-program]":          `"no-such-program" is not in PATH`,
 		"command: [/dev/null]":                `"/dev/null": permission denied`,
 		"command: [ls], workingDir: /nowhere": `workingDir "/nowhere": no such file or directory`,

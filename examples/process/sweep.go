@@ -44,7 +44,7 @@ func findMark(environ []byte) (mark, bool) {
 
 // sweeper lets callers share sweeps, each of which looks at every process.
 type sweeper struct {
-	dirty    atomic.Bool // a run has been retired since the last sweep began
+	dirty    atomic.Bool // a process has ended since the last sweep began
 	begun    atomic.Int64
 	sweeping sync.Mutex
 	last     findings
@@ -53,11 +53,12 @@ type sweeper struct {
 type findings struct {
 	// groups are those in which a process lives on after the leader.
 	groups map[int]bool
-	// doomed are the processes that were sent SIGKILL, and watchdogs that are about to end.
+	// doomed are the processes that were sent SIGKILL, watchdogs that are about to end,
+	// and orphans that have just ended, and may have left orphans of their own.
 	doomed []int
 }
 
-// sweep kills the marked processes whose runs are over.
+// sweep kills the processes whose runs are over.
 func (h *host) sweep() findings {
 	asked := h.begun.Load()
 	h.sweeping.Lock()
@@ -81,6 +82,7 @@ func (h *host) sweep() findings {
 			}
 		}
 	}
+	h.last.doomed = append(h.last.doomed, h.reapOrphans()...)
 	return h.last
 }
 
@@ -97,14 +99,15 @@ func (h *host) inspect(pid int) {
 		h.last.groups[group] = true
 	}
 	m, marked := findMark(environ)
+	ours := marked && (m.session == h.session || m.session == h.previous)
 	h.mu.Lock()
 	inUse := m.session == h.session && (m.run == watchdogRun || h.children[m.run] != nil)
 	h.mu.Unlock()
-	if !marked || inUse || m.session != h.session && m.session != h.previous {
+	if !alive || inUse || !ours && !h.abandoned(pid) {
 		return
 	}
 	h.last.doomed = append(h.last.doomed, pid)
-	if m.run == watchdogRun {
+	if ours && m.run == watchdogRun {
 		return // it has groups to kill that no mark may lead to
 	}
 	if group == pid {

@@ -19,6 +19,7 @@ import (
 // Main calls run with the program's arguments, or with some fruit if it has none.
 // Ctrl-C ends the context.
 func Main(run func(ctx context.Context, out io.Writer, items []string) error) {
+	process.AdoptOrphans()
 	items := os.Args[1:]
 	if len(items) == 0 {
 		items = []string{"apple", "banana", "cherry", "damson", "elderberry"}
