@@ -26,9 +26,6 @@ func (t tree) at(path ...string) tree {
 // serverMade lists the fields that a dump has and a new object does not. They are
 // dropped unread, so they may be those of any version of Kubernetes.
 var serverMade = map[schema.Type][]string{
-	KindJob:     {"status"},
-	KindCronJob: {"status"},
-
 	"PersistentVolumeClaimTemplate": {"status"},
 	"ObjectMeta": {
 		"uid", "resourceVersion", "generation", "selfLink", "creationTimestamp", "deletionTimestamp",
@@ -88,14 +85,27 @@ func (r *reader) decodeStruct(node *yaml.Node, t schema.Type, path string) tree 
 	for _, e := range r.entries(node, path) {
 		name := e.key.Value
 		switch field, known := fields[name]; {
+		case name == "status" && t == schema.Type(r.kind):
+			r.checkStatus(e.value)
 		case slices.Contains(dropped, name), r.full():
 		case !known:
-			r.fault(e.key.Line, join(path, name), "unknown field%s", hint(t, name))
+			r.fault(e.key.Line, join(path, name), "unknown field%s", hint(r.kind, t, name))
 		case !isNull(e.value):
 			values[name] = r.decode(e.value, field, join(path, name))
 		}
 	}
 	return values
+}
+
+// checkStatus lets an object's status be dropped unread, but for settings that were
+// added to the end of a dump and would be lost with it.
+func (r *reader) checkStatus(status *yaml.Node) {
+	pairs(status, func(_ *yaml.Node, e entry) {
+		name := e.key.Value
+		if schema.Type("JobSpec").Fields()[name] != "" || schema.Type("CronJobSpec").Fields()[name] != "" {
+			r.fault(e.key.Line, join("status", name), "unknown field%s", hint(r.kind, "", name))
+		}
+	})
 }
 
 func join(path, name string) string {
@@ -118,7 +128,11 @@ func (r *reader) entries(node *yaml.Node, path string) []entry {
 			seen[e.key.Value] = origin{in, e.key}
 			list = append(list, e)
 		case first.mapping == in && first.key != e.key:
-			r.fault(e.key.Line, join(path, e.key.Value), "duplicate key: it is also on line %d", first.key.Line)
+			advice := ""
+			if path == "" && (e.key.Value == "apiVersion" || e.key.Value == "kind") {
+				advice = " (is a --- missing between two objects?)"
+			}
+			r.fault(e.key.Line, join(path, e.key.Value), "duplicate key: it is also on line %d%s", first.key.Line, advice)
 		}
 	})
 	return list
@@ -148,7 +162,8 @@ func decodeScalar(node *yaml.Node, t schema.Type) (value any, want string) {
 	case schema.Quantity:
 		return value, unless(isWhole || isFraction || quantity.MatchString(text), "a quantity such as 500m or 2Gi")
 	default:
-		if value == nil {
+		// Unquoted text with a colon and a space in it reads as a mapping.
+		if value == nil && (node.Kind != yaml.MappingNode || node.Style == yaml.FlowStyle) {
 			return nil, "a string"
 		}
 		return value, unless(isText, "a string in quotes")

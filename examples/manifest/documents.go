@@ -36,7 +36,8 @@ func documents(data []byte) iter.Seq2[*yaml.Node, *Error] {
 		// Files that were joined with cat each bring their byte order mark.
 		text = bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))
 		next := yamlDocuments(text)
-		if isJSON(text) {
+		notJSON := checkJSON(text)
+		if notJSON == nil {
 			next = jsonDocuments(text)
 		}
 		for {
@@ -45,7 +46,7 @@ func documents(data []byte) iter.Seq2[*yaml.Node, *Error] {
 			case errors.Is(err, io.EOF):
 				return
 			case err != nil:
-				yield(nil, syntaxError(err, text))
+				yield(nil, syntaxError(err, notJSON, text))
 				return
 			case !yield(document, nil):
 				return
@@ -105,13 +106,21 @@ func (s *scale) weigh(node *yaml.Node) (size, error) {
 	return total, nil
 }
 
-// isJSON reports whether text is JSON values and nothing else. A YAML parser will
+// checkJSON returns nil if text is JSON values and nothing else. A YAML parser will
 // not do for those: it refuses surrogate pairs, and one object after another.
-func isJSON(text []byte) bool {
+func checkJSON(text []byte) *Error {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	for {
-		if err := decoder.Decode(new(json.RawMessage)); err != nil {
-			return errors.Is(err, io.EOF)
+		start := decoder.InputOffset()
+		err := decoder.Decode(new(json.RawMessage))
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			// A Decoder's own offset leaves out the space between values.
+			err = json.Unmarshal(text[start:], new(json.RawMessage))
+			fault, _ := errors.AsType[*json.SyntaxError](err)
+			return &Error{Line: 1 + countLines(text[:start+max(fault.Offset-1, 0)]), Detail: "is not valid JSON: " + err.Error()}
 		}
 	}
 }

@@ -45,5 +45,5 @@ spec:
 	fmt.Println(err)
 	// Output:
 	// report.yaml:5: Job "report": spec.completion: unknown field: did you mean completions?
-	// report.yaml:6: Job "report": spec.restartPolicy: unknown field: it belongs in the Pod's spec (template.spec)
+	// report.yaml:6: Job "report": spec.restartPolicy: unknown field: it belongs in spec.template.spec
 }

@@ -14,6 +14,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -61,7 +62,8 @@ type reader struct {
 	generated map[string]int      // how many names each generateName has given
 
 	// at is the file and the object that are being read.
-	at Error
+	at   Error
+	kind string
 }
 
 type identity struct{ kind, namespace, name string }
@@ -131,7 +133,8 @@ func (r *reader) resource(node *yaml.Node, implied typeMeta) {
 	r.at.Object = title(is.kind, text(metadata, "name", text(metadata, "generateName", "")))
 
 	group, _, _ := strings.Cut(is.apiVersion, "/")
-	builtIn := !strings.Contains(group, ".") // other projects have a kind Job too
+	// Other projects have a kind Job too, in groups of their own.
+	builtIn := !strings.Contains(group, ".") || slices.Contains([]string{"batch.k8s.io", "batch.kubernetes.io", "batch.v1"}, group)
 	ours := is.kind == KindJob || is.kind == KindCronJob
 	switch {
 	case is.kind == "":
@@ -145,7 +148,7 @@ func (r *reader) resource(node *yaml.Node, implied typeMeta) {
 		r.object(node, is.kind)
 	case ours && builtIn:
 		r.fault(lineOf(node, "apiVersion"), "apiVersion", "must be batch/v1 or batch/v1beta1, not %.80q", is.apiVersion)
-	case group == "batch":
+	case group == "batch", builtIn && (strings.EqualFold(is.kind, KindJob) || strings.EqualFold(is.kind, KindCronJob)):
 		r.fault(lineOf(node, "kind"), "kind", "must be Job or CronJob, not %.80q", is.kind)
 	default:
 		r.entries(node, "") // a missing "---" shows as duplicate keys, and may hide a Job

@@ -57,6 +57,7 @@ type Object struct {
 // object reads a Job or a CronJob.
 func (r *reader) object(node *yaml.Node, kind string) {
 	before := len(r.faults)
+	r.kind = kind
 	root, _ := r.decode(node, schema.Type(kind), "").(tree)
 	if len(r.faults) > before || r.full() {
 		return
@@ -233,10 +234,25 @@ func (f *faults) checkObject(o *Object, root tree) {
 	if o.Namespace != "" {
 		f.add("metadata.namespace", dnsname.Label(o.Namespace))
 	}
-	for _, key := range slices.Sorted(maps.Keys(o.Labels)) {
-		f.add("metadata.labels["+key+"]", cmp.Or(selector.ValidateKey(key), selector.ValidateValue(o.Labels[key])))
+	f.checkMetadata("metadata", o.Labels, o.Annotations)
+	if o.CronJob != nil {
+		// An API server would store these, and then refuse every Job that is made from them.
+		stamped := o.CronJob.JobTemplate.Metadata
+		f.checkMetadata("spec.jobTemplate.metadata", stamped.Labels, stamped.Annotations)
 	}
+	f.checkMetadata(o.Pod.Path+".metadata", nil, o.Pod.Metadata.Annotations) // jobctl checks the labels
 	f.checkPod(&o.Pod)
+}
+
+func (f *faults) checkMetadata(path string, labels, annotations map[string]string) {
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		f.add(path+".labels["+key+"]", cmp.Or(selector.ValidateKey(key), selector.ValidateValue(labels[key])))
+	}
+	for _, key := range slices.Sorted(maps.Keys(annotations)) {
+		if err := selector.ValidateKey(strings.ToLower(key)); err != nil {
+			f.addf(path+".annotations["+key+"]", "%s", strings.TrimPrefix(err.Error(), "label "))
+		}
+	}
 }
 
 var jsonKinds = map[reflect.Kind]string{
