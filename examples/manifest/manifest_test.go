@@ -207,6 +207,8 @@ func TestFaultsNameFileLineObjectAndField(t *testing.T) {
 		{"```yaml\n" + job, ":1: is not valid YAML: found character that cannot start any token (remove the Markdown fence)"},
 		{jobJSON + "\n\n" + edit(jobJSON, `"name":"b",`, `"name":"b" `), `:7: is not valid JSON: invalid character '"' after object key:value pair`},
 		{strings.TrimSuffix(jobJSON, "}") + "\n", ":3: is not valid JSON: unexpected end of JSON input"},
+		{annotated(cronJob, "  name: nightly", `{"backfill": {"request": 1, "from": "2030-01-01T00:00:00Z", "to": "2030-01-02"}}`),
+			`:4: CronJob "nightly": metadata.annotations[jobplan/extensions].backfill.to: must be a time in RFC 3339, such as 2030-01-31T09:00:00Z`},
 		{"hello", `:1: is not a Kubernetes object, but the string "hello"`},
 		{"# nothing\n", ": no Job or CronJob found"},
 		{service, `: no Job or CronJob found, only Service "web" (v1)`},

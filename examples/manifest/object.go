@@ -271,6 +271,10 @@ func (f *faults) readExtensions(prefix string, annotations map[string]string, in
 		return
 	}
 	unknown, err := strict.UnmarshalStrict([]byte(text), into)
+	if field := badTime(text); err != nil && field != "" {
+		f.addf(prefix+extensionsPath+"."+field, "must be a time in RFC 3339, such as 2030-01-31T09:00:00Z")
+		return
+	}
 	if isSyntax, _ := strict.SyntaxErrorOffset(err); isSyntax {
 		err = errors.New("is not valid JSON: " + err.Error())
 	}
@@ -282,4 +286,17 @@ func (f *faults) readExtensions(prefix string, annotations map[string]string, in
 	for _, fault := range append(unknown, err) {
 		f.add(prefix+extensionsPath, fault)
 	}
+}
+
+// badTime returns the path of a time in some extensions that cannot be read. The error
+// of a time.Time does not say which field it is for.
+func badTime(extensions string) string {
+	var raw struct{ Backfill Fields }
+	_ = json.Unmarshal([]byte(extensions), &raw) // other faults are the caller's to report
+	for _, name := range []string{"from", "to"} {
+		if value := raw.Backfill[name]; value != nil && json.Unmarshal(value, new(time.Time)) != nil {
+			return "backfill." + name
+		}
+	}
+	return ""
 }
