@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -18,74 +19,92 @@ const (
 	bucketElement        = 1
 )
 
+// link points to a page. Unless that is a bucket's root, key is the page's first.
+type link struct {
+	page uint64
+	key  []byte
+}
+
 // checkPages makes sure that the pages in use form a tree, and hold all that they point
 // to. bbolt believes them, and so does its Check: one wrong bit can send either round
-// in a circle until the memory is full.
+// in a circle until the memory is full, or make a later write spoil the records. It has
+// no call that reads a page's elements without following them.
 func checkPages(tx *bolt.Tx, file io.ReaderAt) error {
 	pageSize := tx.DB().Info().PageSize
 	data := make([]byte, tx.Size())
 	if _, err := file.ReadAt(data, 0); err != nil {
 		return errors.New("the file is cut short")
 	}
-	unclaimed, claims := map[uint64]bool{}, []uint64{uint64(tx.Cursor().Bucket().Root())}
+	free, firstKeys := 0, map[uint64][]byte{}
+	links := []link{{page: uint64(tx.Cursor().Bucket().Root())}}
 	for id := 2; id*pageSize < len(data); id++ { // the first two have checksums
 		info, err := tx.Page(id)
 		if err != nil {
 			return err
 		}
 		if info.Type == "free" {
+			free++
 			continue
 		}
 		page, size := data[id*pageSize:], (1+info.OverflowCount)*pageSize
-		unclaimed[uint64(id)] = info.Type != "freelist"
-		if size > len(page) || info.Type != "freelist" && !wellFormed(page[:size], &claims) {
+		ok := size <= len(page)
+		if ok && info.Type != "freelist" {
+			firstKeys[uint64(id)], ok = readPage(page[:size], &links)
+		}
+		if !ok {
 			return fmt.Errorf("page %d makes no sense", id)
 		}
 		id += info.OverflowCount
 	}
-	for _, id := range claims {
-		if !unclaimed[id] {
-			return fmt.Errorf("page %d is out of place", id)
+	if free != tx.DB().Stats().FreePageN {
+		return errors.New("its list of free pages is wrong")
+	}
+	for _, l := range links {
+		if first, ok := firstKeys[l.page]; !ok || l.key != nil && !bytes.Equal(l.key, first) {
+			return fmt.Errorf("page %d is out of place", l.page)
 		}
-		delete(unclaimed, id)
+		delete(firstKeys, l.page) // no second link may lead to it
 	}
 	return nil
 }
 
-// wellFormed reports whether a page's keys and values lie within it, and adds the pages
-// that it points to to claims.
-func wellFormed(page []byte, claims *[]uint64) bool {
+// readPage adds a page's links, and returns its first key if all its keys and values lie within it.
+func readPage(page []byte, links *[]link) (first []byte, ok bool) {
 	order := binary.NativeEndian
 	if len(page) < slotSize {
-		return false
+		return nil, false
 	}
 	kind, count := order.Uint16(page[8:]), int(order.Uint16(page[10:]))
-	if kind != branchPage && kind != leafPage || (1+count)*slotSize > len(page) {
-		return false
+	if kind != branchPage && kind != leafPage || kind == branchPage && count == 0 || (1+count)*slotSize > len(page) {
+		return nil, false
 	}
 	for i := range count {
 		element := page[(1+i)*slotSize:]
 		field := func(n int) uint64 { return uint64(order.Uint32(element[4*n:])) }
-		if kind == branchPage { // a key's offset and length, and a page
-			if field(0)+field(1) > uint64(len(element)) {
-				return false
-			}
-			*claims = append(*claims, order.Uint64(element[8:]))
-			continue
+		flags, offset, keySize, valueSize := field(0), field(1), field(2), field(3)
+		if kind == branchPage { // a page's number takes the place of the last two
+			flags, offset, keySize, valueSize = 0, field(0), field(1), 0
 		}
-		// Flags, a key's offset and length, and the length of the value behind it.
-		from, to := field(1)+field(2), field(1)+field(2)+field(3)
+		if offset+keySize+valueSize > uint64(len(element)) {
+			return nil, false
+		}
+		key, value := element[offset:][:keySize], element[offset+keySize:][:valueSize]
+		if i == 0 {
+			first = key
+		}
 		switch {
-		case to > uint64(len(element)):
-			return false
-		case field(0)&bucketElement == 0:
-		case to-from < slotSize:
-			return false
-		case order.Uint64(element[from:]) != 0:
-			*claims = append(*claims, order.Uint64(element[from:]))
-		case !wellFormed(element[from+slotSize:to], claims): // a small bucket holds its own page
-			return false
+		case kind == branchPage:
+			*links = append(*links, link{order.Uint64(element[8:]), key})
+		case flags&bucketElement == 0:
+		case len(value) < slotSize:
+			return nil, false
+		case order.Uint64(value) != 0:
+			*links = append(*links, link{page: order.Uint64(value)})
+		default: // a small bucket holds its own page
+			if _, ok := readPage(value[slotSize:], links); !ok {
+				return nil, false
+			}
 		}
 	}
-	return true
+	return first, true
 }

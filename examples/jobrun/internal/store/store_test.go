@@ -2,6 +2,8 @@ package store
 
 import (
 	"bytes"
+	"encoding/binary"
+	"flag"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -13,6 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 	bolt "go.etcd.io/bbolt"
 )
+
+var everyByte = flag.Bool("every-byte", false, "have TestDamageIsAnErrorOrDoesNoHarm flip a bit in every byte")
 
 // filled returns a closed state with several pages of records, its file and those records.
 func filled(t *testing.T) (dir, file string, records map[string][]byte) {
@@ -98,6 +102,16 @@ func TestDamageIsAnErrorOrDoesNoHarm(t *testing.T) {
 		require.NoError(t, os.WriteFile(file, damaged, 0o600))
 		s, err := Open(dir)
 		if err == nil {
+			got, err := s.Section("a").Load()
+			require.NoError(t, err)
+			require.Equal(t, records, got)
+			s.db.NoSync = true
+			for range 2 { // the second write takes the pages that the first has freed
+				require.NoError(t, s.Section("a").Write(records))
+			}
+			require.NoError(t, s.Close())
+			s, err = Open(dir)
+			require.NoError(t, err)
 			assertHolds(t, s, records)
 			return
 		}
@@ -119,14 +133,56 @@ func TestDamageIsAnErrorOrDoesNoHarm(t *testing.T) {
 			continue
 		}
 		// The start of a page says how to read the rest.
-		for i := range 80 {
-			flipped := bytes.Clone(whole)
-			if i >= 64 {
-				i = random.IntN(page)
+		for i := range page {
+			if i >= 64 && !*everyByte && random.IntN(page) >= 16 {
+				continue
 			}
+			flipped := bytes.Clone(whole)
 			flipped[at+i] ^= 1 << random.IntN(8)
 			try(flipped)
 		}
 	}
 	assert.Greater(t, refused, 100)
+
+	// These pass bbolt's own check, and would show only in a write.
+	const freelistPage, countAt, overflowAt, keySizeAt = 0x10, 10, 12, slotSize + 4
+	for at := 0; at < len(whole); at += page {
+		add := func(offset, n int) {
+			damaged := bytes.Clone(whole)
+			damaged[at+offset] += byte(n)
+			try(damaged)
+		}
+		switch binary.NativeEndian.Uint16(whole[at+8:]) {
+		case freelistPage:
+			add(countAt, 1)
+			add(overflowAt, 1)
+		case branchPage:
+			add(keySizeAt, -1)
+		}
+	}
+}
+
+func TestSoundStateOfAnyShapeOpens(t *testing.T) {
+	dir, random, records := t.TempDir(), rand.New(rand.NewPCG(3, 4)), map[string][]byte{}
+	for round := range 60 {
+		s, err := Open(dir)
+		require.NoError(t, err)
+		s.db.NoSync = true
+		// Long keys make a deep tree, which grows and shrinks by runs of neighbours.
+		for range 5 {
+			changes, first, deleting := map[string][]byte{}, random.IntN(1000), random.IntN(3) <= round/10%2
+			for i := range 1 << random.IntN(10) {
+				key := fmt.Sprintf("%0200d", (first+i)%1000)
+				if deleting {
+					changes[key] = nil
+					delete(records, key)
+				} else {
+					changes[key] = make([]byte, 1<<random.IntN(13))
+					records[key] = changes[key]
+				}
+			}
+			require.NoError(t, s.Section("a").Write(changes))
+		}
+		assertHolds(t, s, records)
+	}
 }
