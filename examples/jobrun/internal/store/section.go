@@ -33,8 +33,10 @@ func (s Section) Load() (map[string][]byte, error) {
 
 // Write makes all the changes durable, or none. A nil value deletes its key.
 func (s Section) Write(changes map[string][]byte) error {
+	s.store.mu.Lock()
+	defer s.store.mu.Unlock()
+	s.store.written = true
 	err := s.store.db.Update(func(tx *bolt.Tx) error {
-		s.store.written = true
 		meta, records := tx.Bucket(metaBucket), tx.Bucket(recordBucket)
 		sum := binary.BigEndian.Uint64(meta.Get(checksumKey))
 		// Out of order, the insertions of one transaction take quadratic time.
@@ -50,7 +52,10 @@ func (s Section) Write(changes map[string][]byte) error {
 	if err != nil {
 		return fmt.Errorf("cannot write the state %s, which stays as it was last saved: %w", s.store.path, err)
 	}
-	return nil
+	return s.store.db.View(func(tx *bolt.Tx) error {
+		s.store.room.grow(tx.Size())
+		return nil
+	})
 }
 
 func put(bucket *bolt.Bucket, key, value []byte) error {

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"strings"
+	"sync"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -44,9 +45,12 @@ var (
 
 // Store is an open state directory. It is safe for concurrent use.
 type Store struct {
-	db      *bolt.DB
-	path    string
-	written bool // guarded by bbolt's lock for writers
+	db   *bolt.DB
+	path string
+
+	mu      sync.Mutex // is held for each write
+	written bool
+	room    room
 }
 
 // Open locks the state in dir and checks all of it. It creates what is missing,
@@ -122,7 +126,7 @@ func initialize(tx *bolt.Tx) error {
 	return errors.Join(err, meta.Put(versionKey, []byte(version)), meta.Put(checksumKey, make([]byte, 8)))
 }
 
-// removeDrafts clears up after a process that was killed in create.
+// removeDrafts clears up after a process that was killed in create or KeepRoom.
 func (s *Store) removeDrafts() {
 	dir := filepath.Dir(s.path)
 	entries, _ := os.ReadDir(dir)
@@ -211,6 +215,7 @@ func checksum(key, value []byte) uint64 {
 
 // Close gives up the lock.
 func (s *Store) Close() error {
+	s.FreeRoom()
 	if s.written {
 		// bbolt takes damage to its newest header for an unfinished write, and goes back
 		// to the one before. After this, that one is just as good. Nothing is lost if it fails.
