@@ -24,6 +24,7 @@ import (
 	"github.com/jobplan/jobplan/examples/jobrun/internal/engine"
 	"github.com/jobplan/jobplan/examples/jobrun/internal/report"
 	"github.com/jobplan/jobplan/examples/manifest"
+	"github.com/jobplan/jobplan/examples/process"
 )
 
 const usage = `jobrun runs Kubernetes Jobs and CronJobs without Kubernetes.
@@ -35,7 +36,8 @@ Usage:
 
 The FILE "-" is standard input. "jobrun COMMAND --help" lists the flags.
 
-Exit status: 0 if no Job failed, 1 if one did, 2 for bad input or usage, 130 after Ctrl-C.
+Exit status: 0 if no Job failed, 1 if one did or would retry for ever,
+2 for bad input or usage, 130 after Ctrl-C.
 `
 
 // The exit statuses. A signal gives its number on top of exitSignal, as in a shell.
@@ -50,6 +52,7 @@ const (
 var errJobFailed = errors.New("a Job has failed")
 
 func main() {
+	process.AdoptOrphans()
 	os.Exit(console{os.Stdin, os.Stdout, os.Stderr}.main(os.Args[1:]))
 }
 

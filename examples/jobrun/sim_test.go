@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -137,17 +138,51 @@ func TestJitterDelaysRunsWithinItsWindow(t *testing.T) {
 	assert.Greater(t, len(delays), 10)
 }
 
-func TestJitteredRetriesOfAWideJobStartOnWholeSeconds(t *testing.T) {
-	for width, instants := range map[int]int{100: 100, 1000: 5} {
-		settings := fmt.Sprintf("completionMode: Indexed, completions: %d, parallelism: %[1]d, backoffLimitPerIndex: 1", width)
-		pods := simulate(job("j", `{"backoff":{"jitterPercent":50}}`, settings), "--pods", "1s:1", "-o", "json").document(t).Jobs[0].Pods
-		retries := map[time.Time]bool{}
-		for _, pod := range pods[width:] {
+// jittered returns a Job in which each index has a retry delay of its own.
+func jittered(completions, parallelism int, extensions, settings string) string {
+	return job("j", `{"backoff":{"jitterPercent":50}`+extensions+`}`,
+		fmt.Sprintf("completionMode: Indexed, completions: %d, parallelism: %d, backoffLimitPerIndex: 1%s", completions, parallelism, settings))
+}
+
+func TestJitteredRetriesAreExactUnlessThousandsWaitAtOnce(t *testing.T) {
+	for _, c := range []struct{ completions, parallelism, instants int }{{200, 200, 200}, {3, 5000, 3}, {1001, 1001, 5}} {
+		got := simulate(jittered(c.completions, c.parallelism, "", ""), "--pods", "1s:1", "-o", "json")
+		pods, retries := got.document(t).Jobs[0].Pods, map[time.Time]bool{}
+		require.Len(t, pods, 2*c.completions)
+		for _, pod := range pods[c.completions:] {
 			retries[*pod.Created] = true
 		}
-		assert.Len(t, pods, 2*width)
-		assert.Len(t, retries, instants)
+		assert.Len(t, retries, c.instants)
+		assert.Equal(t, c.instants < c.completions, strings.Count(got.err, "up to 1s late") == 1, got.err)
 	}
+
+	// All Pods of this Job share one delay.
+	shared := simulate(job("j", `{"backoff":{"jitterPercent":50}}`, "completions: 2000, parallelism: 2000"), "--pods", "1s:1,1h", "-o", "json")
+	assert.Empty(t, shared.err)
+	assert.NotZero(t, shared.document(t).Jobs[0].Pods[2000].Created.Nanosecond())
+}
+
+func TestBatchedRetriesDelayNoDeadlineOrTimeout(t *testing.T) {
+	d := simulate(jittered(1001, 1001, "", ", activeDeadlineSeconds: 8"), "--pods", "1s:1", "--start", "2030-01-01T00:00:00.25Z", "-o", "json").document(t)
+	verdict, _ := d.Jobs[0].Status.Verdict()
+	assert.Equal(t, jobctl.ReasonDeadlineExceeded, verdict.Reason)
+	assert.Equal(t, 8250*time.Millisecond, verdict.LastTransitionTime.Sub(startTime))
+
+	// The last index starts at 0.5 s, and times out among the retries of the others.
+	script := "500ms," + strings.Repeat("1s:1,", 1000) + "7200ms,1s"
+	last := simulate(jittered(1002, 1001, `,"runTimeoutSeconds":7`, ""), "--pods", script, "-o", "json").document(t).Jobs[0].Pods[1001]
+	assert.Equal(t, 7*time.Second, last.Finished.Sub(*last.Created))
+	assert.EqualValues(t, 143, *last.ExitCode)
+}
+
+func TestRetryDelayIsNotMistakenForAnEarlierTimeoutOrDeadline(t *testing.T) {
+	manifest := job("j", `{"backoff":{"baseSeconds":60},"runTimeoutSeconds":30}`, "parallelism: 2, completions: 2, activeDeadlineSeconds: 100")
+	got := simulate(manifest, "--pods", "5s:1,1h").out
+	assert.Equal(t, []string{
+		"00:00:05Z  job/j waiting (RetryDelay): 1m, until 2030-01-01T00:01:05Z",
+		"00:00:30Z  job/j waiting (RetryDelay): 2m, until 2030-01-01T00:02:30Z",
+	}, regexp.MustCompile(`[\d:]+Z  job/j waiting.*`).FindAllString(got, -1))
+	assert.Contains(t, got, "00:01:40Z  job/j Failed (DeadlineExceeded)")
 }
 
 func TestHistoryLimitsAndTimeToLiveRemoveJobs(t *testing.T) {
@@ -181,9 +216,19 @@ func TestRunThatCanMakeNoProgressSaysSoAndEnds(t *testing.T) {
 			got = simulate(c.manifest, append(strings.Fields(c.flags), "-o", "json")...)
 			got.document(t)
 			assert.Contains(t, got.err, want)
-			assert.Equal(t, exitOK, got.status)
+			if c.reason == "EndlessRetries" {
+				assert.Equal(t, exitFailed, got.status)
+			} else {
+				assert.Equal(t, exitOK, got.status)
+			}
 		})
 	}
+}
+
+func TestJobThatIsGivenUpCountsItsLastFailure(t *testing.T) {
+	got := simulate(job("j", "", "backoffLimit: 2147483647"), "--pods", "1s:1")
+	assert.Contains(t, got.out, "given up after 1000 failures")
+	assert.Regexp(t, `0 Succeeded / 1000 Failed\nStatus: +GivenUp \(EndlessRetries\)`, got.summary())
 }
 
 func TestSimulatedCronJobStopsAfterAStatedDefault(t *testing.T) {

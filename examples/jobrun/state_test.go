@@ -62,6 +62,7 @@ func TestFinishedWorkIsNotRunAgain(t *testing.T) {
 		again := jobrun(manifest, "run", "-", "--state", dir)
 		assert.Equal(t, status, again.status)
 		assert.NotContains(t, again.out, "pod/")
+		assert.Equal(t, 3, strings.Count(again.out, "it has finished, and is not run again"))
 		assert.Equal(t, first.summary(), again.summary())
 	}
 }

@@ -51,7 +51,8 @@ func (e *Engine) admit(o *manifest.Object) error {
 func (e *Engine) admitJob(o *manifest.Object, meta Meta) (err error) {
 	key := keyOf(meta.Namespace, o.Name)
 	j := e.state.jobs[key]
-	if delete(e.state.jobs, key); j == nil {
+	delete(e.state.jobs, key)
+	if j == nil {
 		j = &Job{task: task{serial: e.state.nextSerial()}}
 		j.Job, err = jobctl.New(o.Name, newUID("job/"+key, e.begin), *o.Job)
 	} else {
@@ -67,7 +68,8 @@ func (e *Engine) admitJob(o *manifest.Object, meta Meta) (err error) {
 func (e *Engine) admitCronJob(o *manifest.Object, meta Meta) (err error) {
 	key := keyOf(meta.Namespace, o.Name)
 	c := e.state.cronJobs[key]
-	if delete(e.state.cronJobs, key); c == nil {
+	delete(e.state.cronJobs, key)
+	if c == nil {
 		c = &CronJob{task: task{serial: e.state.nextSerial()}}
 		c.CronJob, err = cronctl.New(o.Name, newUID("cronjob/"+key, e.begin), e.begin, *o.CronJob)
 	} else {
@@ -102,10 +104,14 @@ func (e *Engine) resume() error {
 	e.state.simulated, e.progress.Wanted = nil, e.result.wanted()
 
 	for _, j := range e.result.Jobs {
-		e.greet(&j.task)
+		detail := ""
+		if j.Status.Finished() {
+			detail = "it has finished, and is not run again"
+		}
+		e.greet(&j.task, detail)
 	}
 	for _, c := range e.result.CronJobs {
-		e.greet(&c.task)
+		e.greet(&c.task, "")
 		e.agenda.push(&c.task)
 	}
 	if n := len(e.state.jobs) + len(e.state.cronJobs); n > 0 {
@@ -114,15 +120,15 @@ func (e *Engine) resume() error {
 	return nil
 }
 
-func (e *Engine) greet(t *task) {
+func (e *Engine) greet(t *task, detail string) {
 	switch {
 	case !t.stored:
 		e.touch(t)
 	case t.edited:
 		e.touch(t)
-		e.say(t, Event{What: "restored from the state, and updated"})
+		e.say(t, Event{What: "restored from the state, and updated", Detail: detail})
 	default:
-		e.say(t, Event{What: "restored from the state"})
+		e.say(t, Event{What: "restored from the state", Detail: detail})
 	}
 }
 

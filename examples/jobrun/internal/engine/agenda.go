@@ -25,6 +25,8 @@ type task struct {
 	busy bool
 	wait string
 	wake time.Time
+	// retry is when a Job's retry delay ends, which may be after wake.
+	retry time.Time
 
 	ready bool
 	place int // in the heap, from 1
@@ -52,7 +54,8 @@ type agenda struct {
 // push has a task stepped soon, and once however often it is pushed.
 func (a *agenda) push(t *task) {
 	if !t.ready {
-		t.ready, a.ready[t.lane] = true, append(a.ready[t.lane], t)
+		t.ready = true
+		a.ready[t.lane] = append(a.ready[t.lane], t)
 	}
 }
 
@@ -64,7 +67,8 @@ func (a *agenda) pop() *task {
 		}
 		t := queue[0]
 		t.ready, queue[0] = false, nil
-		if a.ready[lane] = queue[1:]; len(queue) == 1 {
+		a.ready[lane] = queue[1:]
+		if len(queue) == 1 {
 			a.ready[lane] = queue[:0] // keeps the room
 		}
 		return t
@@ -80,7 +84,8 @@ func (a *agenda) schedule(t *task, wake time.Time) {
 		}
 		heap.Remove(&a.asleep, t.place-1)
 	}
-	if t.wake = wake; !wake.IsZero() {
+	t.wake = wake
+	if !wake.IsZero() {
 		heap.Push(&a.asleep, t)
 	}
 }
@@ -127,6 +132,7 @@ func (s *sleepers) Push(x any) {
 func (s *sleepers) Pop() any {
 	last := len(*s) - 1
 	t := (*s)[last]
-	(*s)[last], *s, t.place = nil, (*s)[:last], 0
+	t.place, (*s)[last] = 0, nil
+	*s = (*s)[:last]
 	return t
 }

@@ -167,7 +167,8 @@ func (r runs) Create(_ context.Context, cronJob cronctl.CronJob, creations []cro
 func (r runs) Release(_ context.Context, _ cronctl.CronJob, names []string) error {
 	for _, name := range names {
 		if j := r.owner.find(name); j != nil {
-			if j.released = true; j.Deleted != "" {
+			j.released = true
+			if j.Deleted != "" {
 				r.engine.agenda.push(&j.task)
 			}
 		}

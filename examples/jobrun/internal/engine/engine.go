@@ -77,6 +77,7 @@ type Engine struct {
 	runLists cronctl.Snapshot
 	progress Progress
 	waiting  *task // the latest to be held up
+	batching bool  // the user has been told that retries are batched
 }
 
 // New admits the objects, as updates if the state has them already. It runs
@@ -115,14 +116,14 @@ func (e *Engine) Run(ctx, hurry context.Context) (Result, error) {
 		return Result{}, err
 	}
 	if err := e.start(); err != nil {
-		return Result{}, cmp.Or(err, e.pods.Close(hurry))
+		return Result{}, cmp.Or(err, e.closeBackend(hurry))
 	}
 	err := e.loop(ctx)
 	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
 		err = nil
 		e.announce("stopping: " + context.Cause(ctx).Error())
 	}
-	err = cmp.Or(err, e.pods.Close(hurry))
+	err = cmp.Or(err, e.closeBackend(hurry))
 	e.result.Now = e.pods.Now()
 	if !e.simulated() {
 		for _, j := range e.jobs {
@@ -141,10 +142,20 @@ func (e *Engine) openBackend() error {
 	options := process.Options{OnEvent: e.Reporter.Pod, OnLine: e.Reporter.Output, OnNote: e.Reporter.Note}
 	if e.Store != nil {
 		options.Journal = e.Store.Section("process")
+		e.Store.KeepRoom()
 	}
 	executor, err := process.New(options)
 	e.pods = processes{executor}
 	return err
+}
+
+// closeBackend stops the Pods. Unless that is recorded, even on a full disk, the next run
+// takes them for lost, and so many failures can end their Job.
+func (e *Engine) closeBackend(hurry context.Context) error {
+	if e.Store != nil {
+		e.Store.FreeRoom()
+	}
+	return e.pods.Close(hurry)
 }
 
 // start puts the objects on the agenda, and settles when the run ends.
@@ -238,10 +249,11 @@ func (e *Engine) plan(t *task, busy bool, wait string, wake time.Time) {
 	if t.busy {
 		e.busy--
 	}
-	if t.busy = busy; busy {
+	if busy {
 		e.busy++
 	}
-	if t.wait = wait; wait != "" && busy {
+	t.busy, t.wait = busy, wait
+	if wait != "" && busy {
 		e.waiting = t
 	} else if e.waiting == t {
 		e.waiting = nil

@@ -17,6 +17,8 @@ type Job struct {
 	ScheduledAt time.Time
 	// Deleted says why the Job is gone, or is to go once its Pods have stopped.
 	Deleted string
+	// GivenUp says that a simulation has stopped the Job, which would retry for ever.
+	GivenUp bool
 
 	task
 	pod   manifest.PodTemplate
@@ -66,10 +68,8 @@ func (j *Job) step(ctx context.Context, e *Engine) error {
 		return nil
 	case j.Deleted != "":
 		return e.remove(ctx, j)
-	case j.done && !j.Status.Finished(): // it was given up
+	case j.GivenUp:
 		return nil
-	case e.simulated() && e.hopeless(j):
-		return e.giveUp(ctx, j)
 	}
 	plan, err := drive.Step(ctx, &j.Job, e.pods, func(_ context.Context, _ jobctl.Job, plan jobctl.Plan) error {
 		return e.saveJob(j, &plan)
@@ -78,35 +78,28 @@ func (j *Job) step(ctx context.Context, e *Engine) error {
 		return err
 	}
 
-	if e.simulated() && plan.Wait == jobctl.ReasonRetryDelay && batchesRetries(&j.Spec) && !plan.Wake.IsZero() {
-		plan.Wake = plan.Wake.Add(time.Second - 1).Truncate(time.Second)
-	}
 	finished, stalled := j.Status.Finished(), drive.Stalled(plan)
 	switch {
 	case finished:
 		e.markDone(j)
+	case e.simulated() && e.hopeless(j):
+		return e.giveUp(ctx, j)
 	case stalled && j.wait != string(plan.Wait):
 		e.say(&j.task, Event{What: "can make no more progress", Reason: string(plan.Wait), Tone: Unfinished})
-	case plan.Wait == jobctl.ReasonRetryDelay && (j.wait != string(plan.Wait) || !j.wake.Equal(plan.Wake)):
-		e.say(&j.task, Event{What: "waiting", Reason: string(plan.Wait), Tone: Waiting,
-			Detail: Span(plan.Wake.Sub(e.pods.Now())) + ", until " + stamp(plan.Wake)})
+	}
+	wake := plan.Wake
+	if plan.Wait != jobctl.ReasonRetryDelay {
+		j.retry = time.Time{}
+	} else if wake, err = e.awaitRetry(ctx, j, wake); err != nil {
+		return err
 	}
 	// Nobody would sit through a time to live, but virtual time is free.
-	expiring := e.simulated() && !plan.Wake.IsZero()
-	e.plan(&j.task, !finished && !stalled || expiring, string(plan.Wait), plan.Wake)
+	expiring := e.simulated() && !wake.IsZero()
+	e.plan(&j.task, !finished && !stalled || expiring, string(plan.Wait), wake)
 	if plan.Expired {
 		e.delete(j, reasonExpired)
 	}
 	return nil
-}
-
-// batchesRetries reports whether a simulation starts the Job's retries on whole seconds.
-// Jitter gives each index an instant of its own, and a step looks at all Pods, so a wide
-// Job would take quadratic time. In real time, a slow step makes its own batches.
-func batchesRetries(spec *jobctl.Spec) bool {
-	const wide = 100
-	curve := spec.Extensions.Backoff
-	return curve != nil && curve.JitterPercent > 0 && *spec.Parallelism > wide
 }
 
 // saveJob is the first of the caller's duties. The state's lock keeps other writers away.
@@ -180,7 +173,8 @@ func (e *Engine) stopPods(ctx context.Context, j *Job, reason jobctl.Reason) (bo
 		if pod.Disowned {
 			continue
 		}
-		if left++; pod.Deleted.IsZero() {
+		left++
+		if pod.Deleted.IsZero() {
 			deletions = append(deletions, jobctl.Deletion{Name: pod.Name, Reason: reason})
 		}
 	}

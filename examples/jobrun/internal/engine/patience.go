@@ -39,7 +39,10 @@ func (e *Engine) simulatedEvent(event sim.Event) {
 }
 
 func (e *Engine) hopeless(j *Job) bool {
-	if j.failures < fruitlessRounds || j.done || j.failures < allowance(&j.Spec) {
+	if j.failures < fruitlessRounds || j.failures < allowance(&j.Spec) {
+		return false
+	}
+	if _, judged := j.Status.Verdict(); judged {
 		return false
 	}
 	now, deadline := e.pods.Now(), j.Spec.ActiveDeadlineSeconds
@@ -52,18 +55,23 @@ func (e *Engine) hopeless(j *Job) bool {
 	return false
 }
 
+// width returns the most Pods that a Job can have at once.
+func width(spec *jobctl.Spec) int64 {
+	n := int64(min(*spec.Parallelism, jobctl.MaxSlots))
+	if total := wanted(spec); total > 0 {
+		n = min(n, total)
+	}
+	return n
+}
+
 // allowance returns how many failures a Job may have while nothing comes of them.
 func allowance(spec *jobctl.Spec) int64 {
-	width := int64(min(*spec.Parallelism, jobctl.MaxSlots))
-	if spec.Completions != nil {
-		width = min(width, int64(*spec.Completions))
-	}
-	n := width * fruitlessRounds
+	n := width(spec) * fruitlessRounds
 	if limit := int64(*spec.BackoffLimit); limit <= farthestLimit {
 		n += limit
 	}
 	if limit := spec.BackoffLimitPerIndex; limit != nil && *limit <= farthestLimit {
-		n += width * int64(*limit)
+		n += width(spec) * int64(*limit)
 	}
 	return n
 }
@@ -74,6 +82,7 @@ func (e *Engine) giveUp(ctx context.Context, j *Job) error {
 	if _, err := e.stopPods(ctx, j, reasonEndless); err != nil {
 		return err
 	}
+	j.GivenUp, e.result.Failed = true, true
 	e.setIdle(j)
 	e.markDone(j)
 	e.plan(&j.task, false, string(reasonEndless), time.Time{})

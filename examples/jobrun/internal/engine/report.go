@@ -64,7 +64,7 @@ type Result struct {
 	Now      time.Time
 	Jobs     []*Job
 	CronJobs []*CronJob
-	// Failed says that a Job has failed, in this run or as the state has it.
+	// Failed says that a Job was given up or has failed, in this run or as the state has it.
 	Failed bool
 }
 
@@ -86,11 +86,14 @@ func (p *Progress) count(s *jobctl.Status, sign int64) {
 
 func (e *Engine) reportProgress(now time.Time) {
 	p, t := e.progress, e.waiting
-	if p.Now = now; t == nil {
+	p.Now = now
+	if t == nil {
 		t = e.agenda.soonest()
 	}
 	switch {
 	case t == nil:
+	case t.wait == string(jobctl.ReasonRetryDelay):
+		p.Object, p.Reason, p.Until = t.label, t.wait, t.retry
 	case t.wait != "":
 		p.Object, p.Reason, p.Until = t.label, t.wait, t.wake
 	case t.lane == cronLane:
@@ -102,16 +105,23 @@ func (e *Engine) reportProgress(now time.Time) {
 // wanted returns the number of successes that finish the run, or 0.
 func (r *Result) wanted() (n int64) {
 	for _, j := range r.Jobs {
-		switch spec := &j.Spec; {
-		case spec.Completions == nil || len(r.CronJobs) > 0:
+		if j.Spec.Completions == nil || len(r.CronJobs) > 0 {
 			return 0
-		case spec.Extensions.Indexes != nil:
-			n += int64(spec.Extensions.Indexes.Len())
-		default:
-			n += int64(*spec.Completions)
 		}
+		n += wanted(&j.Spec)
 	}
 	return n
+}
+
+// wanted returns the number of successes that finish a Job, or 0 for a work queue.
+func wanted(spec *jobctl.Spec) int64 {
+	switch {
+	case spec.Completions == nil:
+		return 0
+	case spec.Extensions.Indexes != nil:
+		return int64(spec.Extensions.Indexes.Len())
+	}
+	return int64(*spec.Completions)
 }
 
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }

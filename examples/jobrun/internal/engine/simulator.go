@@ -81,7 +81,8 @@ func (s *simulator) start(saved, now time.Time) {
 		for name, p := range j.Pods {
 			identity := []jobctl.Pod{{Name: name}}
 			j.job.Identify(identity)
-			pods, s.serial = append(pods, replay{p, identity[0], &j.job}), max(s.serial, p.Serial)
+			pods = append(pods, replay{p, identity[0], &j.job})
+			s.serial = max(s.serial, p.Serial)
 		}
 	}
 	slices.SortFunc(pods, func(a, b replay) int { return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Serial, b.Serial)) })
@@ -89,7 +90,8 @@ func (s *simulator) start(saved, now time.Time) {
 	s.Cluster = sim.New(time.Time{}, s.draw)
 	replaying := true
 	s.OnEvent = func(event sim.Event) {
-		if s.follow(event); !replaying || event.Kind == sim.Created || event.Kind == sim.Ended {
+		s.follow(event)
+		if !replaying || event.Kind == sim.Created || event.Kind == sim.Ended {
 			s.onEvent(event)
 		}
 	}

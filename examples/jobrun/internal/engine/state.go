@@ -149,7 +149,8 @@ func (s *state) decode(records map[string][]byte) error {
 		case d.Job != nil:
 			j := &Job{Meta: d.Meta, ScheduledAt: d.ScheduledAt, Deleted: now.Deleted, task: t, pod: pod}
 			j.Job = jobctl.Job{Name: d.Name, UID: uid, Spec: *d.Job, Status: now.Job}
-			if s.simulated[uid] = now.Simulated; d.Owner != "" {
+			s.simulated[uid] = now.Simulated
+			if d.Owner != "" {
 				runs[d.Owner] = append(runs[d.Owner], j)
 			} else {
 				s.jobs[keyOf(d.Namespace, d.Name)] = j
@@ -184,7 +185,8 @@ func (e *Engine) touch(t *task) {
 // save makes an object durable before anything comes of it. Nothing comes of a
 // simulation, for which a checkpoint now and then will do.
 func (e *Engine) save(t *task) error {
-	if e.touch(t); e.simulated() {
+	e.touch(t)
+	if e.simulated() {
 		return nil
 	}
 	return e.commit()
@@ -219,7 +221,8 @@ func (e *Engine) commit() error {
 		err = cmp.Or(err, e.encode(changes, t))
 		t.stored, t.edited, t.unsaved = true, false, false
 	}
-	if e.state.unsaved = nil; err != nil {
+	e.state.unsaved = nil
+	if err != nil {
 		return err
 	}
 	return e.Store.Section(section).Write(changes)
@@ -227,13 +230,13 @@ func (e *Engine) commit() error {
 
 func (e *Engine) encode(changes map[string][]byte, t *task) (err error) {
 	uid, d, s := t.object.records(e)
-	switch {
-	case d == nil && t.stored:
-		changes[definitionPrefix+uid], changes[standingPrefix+uid] = nil, nil
-		fallthrough
-	case d == nil:
+	if d == nil {
+		if t.stored {
+			changes[definitionPrefix+uid], changes[standingPrefix+uid] = nil, nil
+		}
 		return nil
-	case !t.stored || t.edited:
+	}
+	if !t.stored || t.edited {
 		if changes[definitionPrefix+uid], err = json.Marshal(d); err != nil {
 			return err
 		}

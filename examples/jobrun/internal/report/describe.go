@@ -100,6 +100,8 @@ func (s *screen) describeJob(j *engine.Job, now time.Time) {
 	state, c := stateOf(j)
 	if verdict, ok := status.Verdict(); ok {
 		state += fmt.Sprintf(" (%s): %s", verdict.Reason, verdict.Message)
+	} else if j.GivenUp {
+		state += " (EndlessRetries): The Job would retry for ever"
 	}
 	s.writeForm(append(f, field{"Status", []string{state}, c}))
 }
@@ -168,6 +170,8 @@ func stateOf(j *engine.Job) (string, color) {
 		return string(jobctl.Complete), green
 	case status.Is(jobctl.Failed):
 		return string(jobctl.Failed), red
+	case j.GivenUp:
+		return "GivenUp", red
 	case status.Is(jobctl.Suspended):
 		return string(jobctl.Suspended), yellow
 	case status.Active > 0:
