@@ -133,6 +133,7 @@ func TestBadInputOrUsageExitsWith2AndRunsNothing(t *testing.T) {
 		{"run - --fast", good, "unknown flag: --fast"},
 		{"run - --executor docker", good, "must be sim or process"},
 		{"run - --pods 5:1", good, "--pods: entry 1"},
+		{"run - --pods 5", good, "TIME:CODE"},
 		{"run - --for 3d", good, "positive duration"},
 		{"run - --for 0", good, "positive duration"},
 		{"run - --start 2030-01-01", good, "RFC 3339"},
@@ -199,6 +200,8 @@ func TestNextPrintsTicksInTheZone(t *testing.T) {
 	never := jobrun("", "next", "0 0 30 2 *")
 	assert.Equal(t, outcome{err: never.err}, never)
 	assert.Contains(t, never.err, "never fires")
+	assert.Equal(t, outcome{err: "jobrun: the schedule has no more ticks in this zone, up to the year 9999\n"},
+		jobrun("", "next", "* 2 * 3 0#2", "--zone", "America/New_York", "--after", start), "the clock skips that hour")
 }
 
 func TestCheckValidatesAndPrintsDefaults(t *testing.T) {

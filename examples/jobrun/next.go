@@ -34,11 +34,12 @@ func (c console) next(args []string) error {
 	}
 	c.warn("", schedule)
 
-	out, left := bufio.NewWriterSize(c.out, 64<<10), *count
+	out, printed := bufio.NewWriterSize(c.out, 64<<10), 0
 	for tick := range schedule.Ticks(after.In(schedule.Location())) {
-		if left--; left < 0 {
+		if printed == *count {
 			break
 		}
+		printed++
 		// RFC 3339 has no seconds in an offset, as old local times have.
 		if _, offset := tick.Zone(); offset%60 != 0 {
 			tick = tick.UTC()
@@ -47,7 +48,13 @@ func (c console) next(args []string) error {
 			return err
 		}
 	}
-	return out.Flush()
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	if printed < *count && !schedule.Never() {
+		c.note("the schedule has no more ticks in this zone, up to the year 9999")
+	}
+	return nil
 }
 
 // warn says what is valid in a schedule, and seldom meant.

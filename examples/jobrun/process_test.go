@@ -149,6 +149,12 @@ func TestPodsCannotForgeLinesOrSpoilJSON(t *testing.T) {
 	assert.Equal(t, jobctl.Ptr[int32](0), got.document(t).Jobs[0].Pods[0].ExitCode)
 }
 
+func TestNoticeAboutAWholePodNamesNoContainer(t *testing.T) {
+	t.Parallel()
+	manifest := strings.Replace(shellJob("j", "", "backoffLimit: 0", "sleep 600"), "restartPolicy", "activeDeadlineSeconds: 1, restartPolicy", 1)
+	assert.Regexp(t, `pod/j-0-\w+-1 \w.*activeDeadlineSeconds`, startChild(t, "", manifest).end().out)
+}
+
 func TestCronJobReplacesRealPods(t *testing.T) {
 	t.Parallel()
 	manifest := strings.Replace(cronJob("@every 1s", "", "concurrencyPolicy: Replace", "backoffLimit: 0"), `"true"`, `"sleep 600"`, 1)

@@ -97,7 +97,7 @@ func parseRunFlags(flags *pflag.FlagSet, args []string) (o runOptions, err error
 	}
 	if !o.asProcesses {
 		if o.Fates, err = sim.ParseScript(*pods); err != nil {
-			return o, fmt.Errorf("--pods: %w", err)
+			return o, fmt.Errorf("--pods: %w (the form is TIME:CODE,... as in 5s:1,30s:0)", err)
 		}
 		return o, nil
 	}

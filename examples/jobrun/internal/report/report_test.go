@@ -71,6 +71,36 @@ func TestTimelineOfManyPodsFitsTheScreen(t *testing.T) {
 	}
 }
 
+func TestTimelineFitsANarrowWindow(t *testing.T) {
+	for width := 10; width < 40; width++ {
+		lines := strings.Split(timelineOf(show(t, terminal(width), "", "completions: 3", "Never", "1h1m1s")), "\n")
+		require.Len(t, lines, 6)
+		for _, line := range lines[1:] {
+			assert.Less(t, utf8.RuneCountInString(line), width, line)
+		}
+	}
+}
+
+func TestTimelineShowsATimeoutAsAFailure(t *testing.T) {
+	got := show(t, terminal(56), `annotations: {jobplan/extensions: '{"runTimeoutSeconds":20}'}`, "", "Never", "1h,10s")
+	assert.Regexp(t, `\|x{20} {20}\|\n.*\| {30}█{10}\|`, timelineOf(got))
+}
+
+func TestProgressLineKeepsTheWaitInANarrowWindow(t *testing.T) {
+	for width, want := range map[int]string{
+		120: "9500/10000 succeeded, 498 running, 2 failed | waits for RetryDelay until 00:00:20Z (20s) | job/j",
+		90:  "9500/10000 succeeded, 498 running, 2 failed | waits for RetryDelay until 00:00:20Z (20s)",
+		80:  "9500/10000 succeeded, 498 running, 2 failed | RetryDelay until 00:00:20Z (20s)",
+		70:  "9500/10000 succeeded, 498 running, 2 failed | RetryDelay (20s)",
+		50:  "9500/10000 ok, 498 run, 2 fail | RetryDelay (20s)",
+	} {
+		text := NewText(Options{Style: terminal(width), Virtual: true})
+		text.progress = engine.Progress{Now: start, Succeeded: 9500, Wanted: 10000, Running: 498, Failed: 2,
+			Object: "job/j", Reason: "RetryDelay", Until: start.Add(20 * time.Second)}
+		assert.Equal(t, want, text.progressLine())
+	}
+}
+
 func TestOnlyATerminalGetsEscapeSequences(t *testing.T) {
 	run := func(style Style) string { return show(t, style, "", "", "Never", "1s") }
 	assert.NotRegexp(t, "[\x1b\r]|Timeline", run(Style{}))
@@ -83,7 +113,7 @@ func TestOnlyATerminalGetsEscapeSequences(t *testing.T) {
 
 func TestProgressLineStaysBelowTheEventsAndThenGoes(t *testing.T) {
 	var out strings.Builder
-	text := NewText(Options{Out: &out, Style: terminal(86), Virtual: true})
+	text := NewText(Options{Out: &out, Style: terminal(36), Virtual: true})
 	text.due = true // the test does the flushing
 	text.Progress(engine.Progress{Now: start, Succeeded: 3, Wanted: 10, Running: 2, Failed: 1,
 		Object: "job/a-long-name", Reason: "RetryDelay", Until: start.Add(20 * time.Second)})
@@ -91,7 +121,7 @@ func TestProgressLineStaysBelowTheEventsAndThenGoes(t *testing.T) {
 	text.flush()
 	require.NoError(t, text.Finish(engine.Result{}))
 	assert.Equal(t, clearLine+"2030-01-01T00:00:00Z  job/j Started\n"+
-		"3/10 succeeded, 2 running, 1 failed | waits for RetryDelay until 00:00:20Z (20s) | j~"+clearLine, out.String())
+		"3/10 ok, 2 run, 1 fail | RetryDela~"+clearLine, out.String())
 }
 
 func TestManifestCannotForgeLines(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/jobplan/jobplan/examples/jobrun/internal/engine"
@@ -138,7 +139,10 @@ func (t *Text) Output(line process.Line) {
 	if line.Notice {
 		t.writeTime(time.Now())
 		t.paint(plain, "pod/", line.Pod, " ")
-		t.paint(yellow, line.Container, ": ", line.Text)
+		if line.Container != "" {
+			t.paint(yellow, line.Container, ": ")
+		}
+		t.paint(yellow, line.Text)
 	} else {
 		t.paint(cyan, "[", line.Pod, "/", line.Container, "]")
 		t.paint(plain, " ", line.Text)
@@ -168,35 +172,57 @@ func (t *Text) Progress(p engine.Progress) {
 	}
 	t.Lock()
 	defer t.Unlock()
-	if t.progress = p; t.footer == nil {
+	t.progress = p
+	if t.footer == nil {
 		t.footer = t.progressLine
 	}
 	t.flushSoon(flushDelay)
 }
 
+// progressLine returns the fullest wording that fits, or else the shortest.
 func (t *Text) progressLine() string {
 	p := &t.progress
-	line := strconv.FormatInt(p.Succeeded, 10)
+	counts := strconv.FormatInt(p.Succeeded, 10)
 	if p.Wanted > 0 {
-		line += "/" + strconv.FormatInt(p.Wanted, 10)
+		counts += "/" + strconv.FormatInt(p.Wanted, 10)
 	}
-	line += fmt.Sprintf(" succeeded, %d running, %d failed", p.Running, p.Failed)
-	if p.Reason == "" {
-		return line
-	}
-	line += " | waits for " + p.Reason
-	if !p.Until.IsZero() {
-		now, layout := time.Now(), "15:04:05Z"
-		if t.virtual {
-			now = p.Now
+	counts += fmt.Sprintf(" succeeded, %d running, %d failed", p.Running, p.Failed)
+	wordings := []string{counts}
+	if p.Reason != "" {
+		until, left := t.until()
+		wordings = []string{
+			counts + " | waits for " + p.Reason + until + left + " | " + p.Object,
+			counts + " | waits for " + p.Reason + until + left,
+			counts + " | " + p.Reason + until + left,
+			counts + " | " + p.Reason + left,
 		}
-		left := max(0, p.Until.Sub(now)+time.Second-1).Truncate(time.Second)
-		if left >= 24*time.Hour {
-			layout = time.RFC3339
-		}
-		line += fmt.Sprintf(" until %s (%s)", p.Until.UTC().Format(layout), engine.Span(left))
 	}
-	return line + " | " + p.Object
+	width := t.Width()
+	for _, line := range wordings {
+		if len(line) < width {
+			return line
+		}
+	}
+	return briefly.Replace(wordings[len(wordings)-1])
+}
+
+var briefly = strings.NewReplacer("succeeded", "ok", "running", "run", "failed", "fail")
+
+// until words the end of the wait and the time that is left, if they are known.
+func (t *Text) until() (until, left string) {
+	p := &t.progress
+	if p.Until.IsZero() {
+		return "", ""
+	}
+	now, layout := time.Now(), "15:04:05Z"
+	if t.virtual {
+		now = p.Now
+	}
+	d := max(0, p.Until.Sub(now)+time.Second-1).Truncate(time.Second)
+	if d >= 24*time.Hour {
+		layout = time.RFC3339
+	}
+	return " until " + p.Until.UTC().Format(layout), " (" + engine.Span(d) + ")"
 }
 
 // Finish describes each object of the manifests, and on a terminal draws the timeline.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jobplan/jobplan/examples/jobrun/internal/engine"
+	"github.com/jobplan/jobplan/jobctl"
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
 
@@ -78,12 +79,16 @@ func (t *timeline) add(e *sim.Event) {
 	case !known: // it is from an earlier run
 	case e.Kind == sim.Restarted:
 		t.restarts = append(t.restarts, restart{i, e.Time.Sub(t.origin)})
+	case e.Kind == sim.Deleted && (e.Reason == jobctl.ReasonRunTimeout || e.Reason == jobctl.ReasonPendingTimeout):
+		t.bars[i].outcome = failed
 	case e.Kind == sim.Deleted:
-		t.bars[i].outcome = stopped
+		t.bars[i].outcome = max(t.bars[i].outcome, stopped) // a forced deletion may follow a timeout
 	default:
 		b := &t.bars[i]
-		switch b.to = e.Time.Sub(t.origin); {
-		case b.outcome == stopped || e.Kind == sim.Disowned:
+		b.to = e.Time.Sub(t.origin)
+		switch {
+		case b.outcome != running: // its deletion has settled that
+		case e.Kind == sim.Disowned:
 			b.outcome = stopped
 		case e.Failed:
 			b.outcome = failed
@@ -103,7 +108,7 @@ func (t *timeline) draw(s *screen, now time.Time) {
 	}
 	perRow, labels := t.rows()
 	labelWidth := min(len(slices.MaxFunc(labels, func(a, b string) int { return len(a) - len(b) })), s.Width()/2)
-	columns := max(10, s.Width()-labelWidth-len(" ||")-1)
+	columns := max(1, s.Width()-labelWidth-len(" ||")-1)
 	grid, total := t.plot(perRow, len(labels), columns)
 
 	s.endLine()
@@ -179,6 +184,9 @@ func axis(total time.Duration, columns int) string {
 	line, middle, end := "0s", engine.Span(total/2), engine.Span(total)
 	if columns > 2*(len(middle)+len(end)+2) {
 		line = pad(line, (columns-len(middle))/2) + middle
+	}
+	if columns < len(line+" "+end) {
+		return shorten(end, columns+1)
 	}
 	return pad(line+" ", columns-len(end)) + end
 }
