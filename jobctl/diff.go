@@ -10,9 +10,9 @@ import (
 // Delete, and a settled Pod is a Release.
 func (r *round) diff() {
 	if len(r.missing)+len(r.stopping)+len(r.due) > 0 {
-		names := namer{r.job.Name, r.book.owner.text()}
-		r.planDeletions(&names)
-		r.planCreations(&names)
+		names := r.names()
+		r.planDeletions(names)
+		r.planCreations(names)
 	}
 	r.planReleases()
 

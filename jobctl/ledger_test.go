@@ -105,7 +105,7 @@ func TestNoMoreThanMaxSlotsOpen(t *testing.T) {
 	full := book{header: header{owner: tagOf("1"), reach: MaxSlots - 1, peak: 1}, slots: make([]slot, MaxSlots-1)}
 	pods := make([]Pod, len(full.slots))
 	for i := range int32(len(pods)) {
-		full.slots[i], pods[i] = slot{number: i, attempt: 1, state: open}, Pod{Slot: i, Attempt: 1}
+		full.slots[i], pods[i] = slot{number: i, attempt: 1, state: open}, Pod{Name: "a", Slot: i, Attempt: 1}
 	}
 	job := Job{Name: "job", UID: "1", Status: Status{Ledger: full.seal()}}
 	job.Spec.Parallelism, job.Spec.Template.Spec.RestartPolicy = Ptr[int32](math.MaxInt32), RestartNever

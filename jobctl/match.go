@@ -1,6 +1,7 @@
 package jobctl
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -56,6 +57,10 @@ type stopping struct {
 	why stopCause
 }
 
+// errUnidentified ends a match that meets a planned Pod with only its name. Taken for
+// an adopted one, it would leave its slot open, and be created again.
+var errUnidentified = errors.New("jobctl: a Pod lacks its slot and attempt")
+
 // match compares each Pod with the ledger. It decides nothing, so the order of
 // the Pods cannot matter.
 func (r *round) match() error {
@@ -102,7 +107,7 @@ func (r *round) matchRunning() error {
 		pod := &pods[i]
 		at := r.book.find(pod.Slot)
 		if at < 0 || !slots[at].isOpenFor(pod) || holders[at] != noHolder ||
-			pod.Disowned || pod.terminating() || (timed && !r.inTime(pod)) {
+			pod.Name == "" || pod.Disowned || pod.terminating() || (timed && !r.inTime(pod)) {
 			if err := r.matchUnusual(i); err != nil {
 				return err
 			}
@@ -161,6 +166,8 @@ func (r *round) matchPod(pod *Pod, seen sight) (unsettled bool, err error) {
 		return false, fmt.Errorf("jobctl: a Pod (slot %d, attempt %d) has no name", pod.Slot, pod.Attempt)
 	case pod.Attempt < 0 || (pod.Slot < 0 && !pod.stray()):
 		return false, fmt.Errorf("jobctl: Pod %q has slot %d and attempt %d, which no plan gives", pod.Name, pod.Slot, pod.Attempt)
+	case pod.stray() && r.names().gave(pod.Name):
+		return false, errUnidentified
 	case pod.Disowned:
 		seen = seenEnded // as far as this Job is concerned
 	}

@@ -4,6 +4,7 @@ import (
 	"hash/fnv"
 	"maps"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -55,8 +56,9 @@ func (j Job) Stamp(c Creation) Stamp {
 func hostname(job string, index int32) string { return job + "-" + strconv.Itoa(int(index)) }
 
 // Identify sets Slot and Attempt in each of the Pods whose name a plan of this
-// Job could have given, and leaves the others as they are. A backend therefore
-// needs to store nothing but the name.
+// Job could have given, and leaves the others as they are. It tells a backend
+// that stores only names each Pod's index, and saves Reconcile from doing the
+// same on a copy of the snapshot.
 func (j Job) Identify(pods []Pod) {
 	names := namer{j.Name, tagOf(j.UID).text()}
 	for i := range pods {
@@ -64,6 +66,15 @@ func (j Job) Identify(pods []Pod) {
 			pods[i].Slot, pods[i].Attempt = slot, attempt
 		}
 	}
+}
+
+// identified returns a copy of a snapshot, with its Pods identified.
+func (j Job) identified(s Snapshot) Snapshot {
+	for _, pods := range [...]*[]Pod{&s.Running, &s.Succeeded, &s.Failed} {
+		*pods = slices.Clone(*pods)
+		j.Identify(*pods)
+	}
+	return s
 }
 
 // tag is 30 bits that stand for a Job's UID, in Pod names and in the ledger. Both
@@ -95,6 +106,8 @@ type namer struct {
 	tag [tagLen]byte
 }
 
+func (r *round) names() *namer { return &namer{r.job.Name, r.book.owner.text()} }
+
 // maxNameLen lets a Pod's name serve as its hostname.
 const maxNameLen = 63
 
@@ -123,6 +136,11 @@ func (n *namer) parse(name string) (slot, attempt int32, ok bool) {
 	}
 	rest, slot, ok = cutNumber(rest[:dash])
 	return slot, attempt, ok && rest == n.prefix(len(name)-len(rest))
+}
+
+func (n *namer) gave(name string) bool {
+	_, _, ok := n.parse(name)
+	return ok
 }
 
 // cutNumber cuts a dash and a number, written as strconv would, off the end of s.

@@ -24,15 +24,16 @@ type Snapshot struct {
 	Lag time.Duration
 }
 
-// Pod is what the caller sees of one Pod. Name, Slot and Attempt are enough to
-// run a Job; a setting that needs more says so. The zero value of any other
-// field means that there is nothing to report.
+// Pod is what the caller sees of one Pod. Its Name is enough to run a Job; a
+// setting that needs more says so. The zero value of any other field means that
+// there is nothing to report.
 type Pod struct {
 	Name string
-	// Slot and Attempt are those of the Pod's Creation; Job.Identify finds them
-	// from the name. Attempt is 0 for a Pod that no plan asked for, such as an
-	// adopted one. That Pod is known by its name, and in an Indexed Job its Slot
-	// is its completion index, or -1 if it has none.
+	// Slot and Attempt are those of the Pod's Creation. If they are left out,
+	// Reconcile reads them from the name, which is slower. Attempt is 0 for a Pod
+	// that no plan asked for, such as an adopted one. That Pod is known by its
+	// name, and in an Indexed Job its Slot is its completion index, or -1 if it
+	// has none.
 	Slot, Attempt int32
 
 	// Phase says how far a Pod in Snapshot.Running has got.

@@ -31,6 +31,7 @@ func TestReconcileNamesWhatItCannotDecideOn(t *testing.T) {
 		{"Now is required", func(in *input, _ jobctl.Pod) { in.Now = time.Time{} }},
 		{"years 1 to 9999", func(in *input, _ jobctl.Pod) { in.Now = noon.AddDate(8000, 0, 0) }},
 		{"has no name", func(in *input, _ jobctl.Pod) { in.Succeeded = pods{{}} }},
+		{"has no name", func(in *input, _ jobctl.Pod) { in.Running = pods{{Attempt: 1}} }},
 		{"which no plan gives", func(in *input, _ jobctl.Pod) { in.Failed = pods{{Name: "a", Attempt: -1}} }},
 		{"twice", func(in *input, own jobctl.Pod) { in.Running = pods{own, own} }},
 		{"twice", func(in *input, own jobctl.Pod) { in.Running, in.Failed = pods{own}, pods{own} }},
@@ -52,6 +53,31 @@ func TestAStoredJobNeedsNoDefaults(t *testing.T) {
 	job := jobctl.Job{Name: "job", UID: "1", Spec: specOf(t, `"completionMode": "Indexed"`)}
 	plan := step(t, &job, jobctl.Snapshot{Succeeded: start(t, &job), Now: at(1)})
 	assert.True(t, plan.Status.Is(jobctl.Complete))
+}
+
+func TestAPlannedPodNeedsOnlyItsName(t *testing.T) {
+	bare := func(list pods) (named pods) {
+		for _, pod := range list {
+			named = append(named, jobctl.Pod{Name: pod.Name})
+		}
+		return named
+	}
+	for _, mode := range []string{"", indexed} {
+		job := jobOf(t, `"parallelism": 4, "completions": 9`+mode)
+		own := append(start(t, &job), jobctl.Pod{Name: "adopted"})
+		for _, full := range []jobctl.Snapshot{
+			{Running: own[:4]},
+			{Succeeded: own[:4]},
+			{Failed: own[:1], Succeeded: own[1:2], Running: own[2:]},
+		} {
+			full.Now, full.Lag = at(1), time.Minute
+			named := full
+			named.Running, named.Succeeded, named.Failed = bare(full.Running), bare(full.Succeeded), bare(full.Failed)
+			one, other := job, job
+			assert.Equal(t, step(t, &one, full), step(t, &other, named), mode)
+			assert.Equal(t, bare(full.Running), named.Running, "the caller's Pods are not changed")
+		}
+	}
 }
 
 func TestAStatusFromKubernetesIsTakenUp(t *testing.T) {
