@@ -3,6 +3,7 @@ package jobctl
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -15,7 +16,8 @@ type Counts struct {
 	// Pods that a Decision deleted.
 	Running, Succeeded, Failed int
 	// Restarts is the sum of the running Pods' container restarts. It counts
-	// against backoffLimit under restartPolicy OnFailure.
+	// against backoffLimit under restartPolicy OnFailure, so the spec must say which
+	// policy it has.
 	Restarts int
 
 	// Now is the present time. It is required.
@@ -121,6 +123,8 @@ func checkCountable(spec *Spec, c *Counts) error {
 		return faults.err()
 	case min(c.Running, c.Succeeded, c.Failed, c.Restarts, c.FailureStreak) < 0:
 		return errors.New("jobctl: a count is negative")
+	case c.Restarts > 0 && spec.Template.Spec.RestartPolicy == "":
+		return errors.New("jobctl: Restarts needs the template's restartPolicy, since they count only under OnFailure")
 	case c.FailureStreak > 0 && c.LastFailure.IsZero():
 		return errors.New("jobctl: FailureStreak needs LastFailure, from which the retry delay runs")
 	}
@@ -145,7 +149,7 @@ func (d Decision) String() string {
 		parts = append(parts, fmt.Sprintf("create %d", d.Create))
 	case d.Delete > 0:
 		parts = append(parts, fmt.Sprintf("delete %d (%s)", d.Delete, d.Reason))
-	case d.Reason != "" && len(d.Transitions) == 0:
+	case d.Reason != "" && !slices.ContainsFunc(d.Transitions, func(t Transition) bool { return t.Reason == d.Reason }):
 		parts = append(parts, fmt.Sprintf("wait (%s)", d.Reason))
 	}
 	if !d.Wake.IsZero() {

@@ -47,6 +47,12 @@ func TestDecide(t *testing.T) {
 	}
 }
 
+func TestAFirstDecisionSaysWhyItWaits(t *testing.T) {
+	d, err := jobctl.Decide(specOf(t, `"parallelism": 0`), jobctl.Counts{Now: noon})
+	require.NoError(t, err)
+	assert.Equal(t, "Started (JobStarted), wait (NoParallelism)", d.String())
+}
+
 func TestDecideRefusesWhatCountsCannotDecide(t *testing.T) {
 	_, err := jobctl.Decide(specOf(t, everySetting), jobctl.Counts{Now: noon})
 	assert.Equal(t, []string{
@@ -58,6 +64,7 @@ func TestDecideRefusesWhatCountsCannotDecide(t *testing.T) {
 		"Now is required":   {},
 		"negative":          {Running: -1, Now: noon},
 		"needs LastFailure": {FailureStreak: 1, Now: noon},
+		"restartPolicy":     {Running: 1, Restarts: 9, Now: noon},
 	} {
 		_, err := jobctl.Decide(jobctl.Spec{}, counts)
 		require.ErrorContains(t, err, cause)

@@ -18,8 +18,8 @@ type Job struct {
 	Status Status
 
 	// Deleting says that the Job is on its way out. It gets no more Pods, and
-	// those that it has are released. As in Kubernetes, they are not stopped: to
-	// cancel a Job, suspend it first.
+	// those that it has are released. As in Kubernetes, that does not stop
+	// them: to cancel a Job, suspend it, and set this once it has no Pods.
 	Deleting bool
 	// LedgerBudget is the most bytes that Status.Ledger may take as text, or 0
 	// for no limit. Fewer Pods run, if that is what it takes. The names of adopted
@@ -29,7 +29,8 @@ type Job struct {
 
 // New returns a Job that has not started. It fills in the defaults and, unless
 // the spec has manualSelector, the selector and labels that keep the Job's Pods
-// apart from all others. A bad spec gives FieldErrors.
+// apart from all others, for which the name and the UID must be fit to be label
+// values. A bad spec gives FieldErrors.
 func New(name, uid string, spec Spec) (Job, error) {
 	job := Job{Name: name, UID: uid}
 	job.admit(&spec)
@@ -41,7 +42,8 @@ func New(name, uid string, spec Spec) (Job, error) {
 	return job, nil
 }
 
-// Validate returns the FieldErrors that New would, or nil.
+// Validate returns the FieldErrors that New would for a fresh UID, or nil. To
+// check the spec of an existing Job, whose labels hold its UID, call New with that.
 func Validate(name string, spec Spec) error {
 	_, err := New(name, "uid", spec)
 	return err
@@ -89,7 +91,8 @@ func (s *Settings) setDefaults() {
 }
 
 // Rerun returns a new Job for the indexes of a finished Indexed Job that did not
-// succeed. It has the same spec, less any successPolicy: it needs them all.
+// succeed. It has the same LedgerBudget and spec, less any successPolicy: it needs
+// them all.
 func (j Job) Rerun(name, uid string) (Job, error) {
 	r := j.Spec.rules()
 	switch {
@@ -113,7 +116,11 @@ func (j Job) Rerun(name, uid string) (Job, error) {
 			delete(spec.Template.Metadata.Labels, key)
 		}
 	}
-	return New(name, uid, spec)
+	again, err := New(name, uid, spec)
+	if err == nil {
+		again.LedgerBudget = j.LedgerBudget
+	}
+	return again, err
 }
 
 // ErrNothingToRerun is Rerun's error for a Job whose indexes all succeeded.

@@ -145,8 +145,10 @@ func TestRerunRunsOnlyWhatDidNotSucceed(t *testing.T) {
 	step(t, &job, jobctl.Snapshot{Succeeded: pods[1:4], Failed: []jobctl.Pod{pods[0], pods[4]}, Now: at(1)})
 	_, err = job.Rerun("again", job.UID)
 	require.ErrorContains(t, err, "UID of its own")
+	job.LedgerBudget = 1000
 	again, err := job.Rerun("again", "uid-2")
 	require.NoError(t, err)
+	assert.Equal(t, 1000, again.LedgerBudget)
 	assert.Equal(t, "b", again.Spec.Template.Metadata.Labels["a"])
 	assert.Equal(t, "uid-1", job.Spec.Template.Metadata.Labels[selector.ControllerUIDLabel])
 

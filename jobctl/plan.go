@@ -110,7 +110,10 @@ const (
 )
 
 // String returns the state and, in brackets, the reason.
-func (t Transition) String() string { return fmt.Sprintf("%s (%s)", t.Type, t.Reason) }
+func (t Transition) String() string {
+	// The reason may come from a verdict that another controller stored.
+	return fmt.Sprintf("%s (%s)", t.Type, printable.Text(string(t.Reason)))
+}
 
 // String returns the plan with one line for each thing to do or to know.
 func (p Plan) String() string {

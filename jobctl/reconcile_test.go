@@ -25,6 +25,9 @@ func TestReconcileNamesWhatItCannotDecideOn(t *testing.T) {
 		{"metadata.uid", func(in *input, _ jobctl.Pod) { in.UID = "" }},
 		{"spec.completionMode", func(in *input, _ jobctl.Pod) { *in.Spec.CompletionMode = "Sparse" }},
 		{"restartPolicy", func(in *input, _ jobctl.Pod) { in.Spec.Template.Spec.RestartPolicy = jobctl.RestartAlways }},
+		{"not below completions", func(in *input, _ jobctl.Pod) {
+			*in.Spec.CompletionMode, in.Spec.Extensions.Indexes = jobctl.Indexed, jobctl.Ptr(jobctl.IndexesOf(7))
+		}},
 		{"negative count", func(in *input, _ jobctl.Pod) { in.Status.Failed = -1 }},
 		{"LedgerBudget", func(in *input, _ jobctl.Pod) { in.LedgerBudget = -1 }},
 		{"Lag", func(in *input, _ jobctl.Pod) { in.Lag = -1 }},
@@ -38,7 +41,11 @@ func TestReconcileNamesWhatItCannotDecideOn(t *testing.T) {
 		{"twice", func(in *input, _ jobctl.Pod) { in.Running, in.Succeeded = pods{{Name: "a"}}, pods{{Name: "a"}} }},
 		{"older than the Pods", func(in *input, _ jobctl.Pod) { in.Running = pods{{Name: "a", Attempt: 2}} }},
 		{"older than the Pods", func(in *input, _ jobctl.Pod) { in.Running = pods{{Name: "a", Slot: 1, Attempt: 1}} }},
-		{"lacks the Created or Started time", func(in *input, own jobctl.Pod) {
+		{"lacks the Created time", func(in *input, own jobctl.Pod) {
+			own.Phase = jobctl.PhasePending
+			in.Spec.Extensions.PendingTimeoutSeconds, in.Running = jobctl.Ptr[int64](5), pods{own}
+		}},
+		{"lacks the Started time", func(in *input, own jobctl.Pod) {
 			in.Spec.Extensions.RunTimeoutSeconds, in.Running = jobctl.Ptr[int64](5), pods{own}
 		}},
 	} {
@@ -242,6 +249,10 @@ func TestAVirtualClockMayStartNearTheZeroTime(t *testing.T) {
 func TestAPlanPrintsNamesAsText(t *testing.T) {
 	assert.Equal(t, "nothing to do", jobctl.Plan{}.String())
 	assert.Equal(t, `release "a\ncreate b\x1b[2J"`, jobctl.Plan{Release: []string{"a\ncreate b\x1b[2J"}}.String())
+
+	job := jobOf(t, "")
+	job.Status.Conditions = []jobctl.Condition{{Type: jobctl.FailureTarget, Status: jobctl.True, Reason: "a\nb"}}
+	assert.Contains(t, step(t, &job, jobctl.Snapshot{Now: noon}).String(), `Failed ("a\nb")`)
 }
 
 func TestAnExitCodeNeedsNoContainerName(t *testing.T) {

@@ -56,7 +56,7 @@ func (s *Settings) replacementPolicy() ReplacementPolicy {
 // indexes returns the indexes that an Indexed Job is to run.
 func (r *rules) indexes() IndexSet {
 	if r.chosen != nil {
-		return r.chosen.below(r.completions)
+		return *r.chosen
 	}
 	return indexesBelow(r.completions)
 }
@@ -69,7 +69,7 @@ func (r *rules) runs(slot int32) bool {
 // needed returns the number of successes that the Job needs.
 func (r *rules) needed() int64 {
 	if r.chosen != nil {
-		return int64(r.indexes().Len())
+		return int64(r.chosen.Len())
 	}
 	return int64(r.completions)
 }

@@ -44,7 +44,11 @@ func (r *round) failsWhileRunning(pod *Pod) (f failure, failed bool, err error) 
 	}
 	since, seconds, condition := r.job.Spec.Extensions.timeout(pod)
 	if seconds != nil && since.IsZero() {
-		return f, false, fmt.Errorf("jobctl: Pod %q lacks the Created or Started time that its %s runs from", pod.Name, condition)
+		lacks := "is pending, and lacks the Created time that pendingTimeoutSeconds"
+		if condition == PodRunTimeout {
+			lacks = "is running, and lacks the Started time that runTimeoutSeconds"
+		}
+		return f, false, fmt.Errorf("jobctl: Pod %q %s runs from", pod.Name, lacks)
 	}
 	if !r.watch(*since, seconds) {
 		return f, false, nil

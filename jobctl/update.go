@@ -32,7 +32,7 @@ func (j Job) Update(spec Spec) (Job, error) {
 	fixed("spec.successPolicy", sameJSON(old.SuccessPolicy, next.SuccessPolicy))
 	fixed("spec.backoffLimitPerIndex", sameJSON(old.BackoffLimitPerIndex, next.BackoffLimitPerIndex))
 	fixed("spec.managedBy", sameJSON(old.ManagedBy, next.ManagedBy))
-	fixed("spec.extensions.indexes", sameJSON(old.Extensions.Indexes, next.Extensions.Indexes))
+	fixed("spec.extensions.indexes", valueOr(old.Extensions.Indexes, IndexSet{}).Equal(valueOr(next.Extensions.Indexes, IndexSet{})))
 
 	switch {
 	case sameJSON(old.Completions, next.Completions):

@@ -44,7 +44,7 @@ func (f *faults) checkJob(job *Job) {
 	if completions := valueOr(spec.Completions, 0); *spec.CompletionMode == Indexed && completions > 0 {
 		last := hostname(job.Name, completions-1)
 		if err := dnsname.Label(last); err != nil {
-			f.addf("metadata.name", "gives the last index the hostname %q: %v", last, err)
+			f.addf("metadata.name", "gives the last index the hostname %.80q: %v", last, err)
 		}
 	}
 	f.checkSpec(spec)
@@ -104,6 +104,8 @@ func (f *faults) checkDecidable(s *Settings) {
 	if mode == Indexed {
 		if s.Completions == nil && s.Parallelism != nil {
 			f.add("spec.completions", completionsRequired)
+		} else if chosen := s.Extensions.Indexes; chosen != nil {
+			f.checkIndexesBelow("spec.extensions.indexes", *chosen, valueOr(s.Completions, 1))
 		}
 	} else {
 		if mode == NonIndexed {
@@ -246,9 +248,6 @@ func (f *faults) checkExtensions(e *Extensions) {
 
 // checkExtensionsApply refuses extensions that the rest of the spec makes pointless.
 func (f *faults) checkExtensionsApply(s *Settings) {
-	if chosen := s.Extensions.Indexes; chosen != nil && s.Completions != nil {
-		f.checkIndexesBelow("spec.extensions.indexes", *chosen, *s.Completions)
-	}
 	ignores := func(rule FailureRule) bool { return rule.Action == Ignore }
 	if s.Extensions.NoDelayAfterIgnored &&
 		(s.PodFailurePolicy == nil || !slices.ContainsFunc(s.PodFailurePolicy.Rules, ignores)) {

@@ -121,6 +121,7 @@ func TestUpdate(t *testing.T) {
 		{indexed5, indexed5 + `, "successPolicy": {"rules": [{"succeededCount": 1}]}`, "spec.successPolicy"},
 		{indexed5, indexed5 + `, "backoffLimitPerIndex": 1`, "spec.backoffLimitPerIndex"},
 		{indexed5, indexed5 + `, "extensions": {"indexes": "1"}`, "spec.extensions.indexes"},
+		{indexed5 + `, "extensions": {"indexes": "1-2"}`, indexed5 + `, "extensions": {"indexes": "1,2"}`, ""},
 		{``, `"managedBy": "example.com/x"`, "spec.managedBy"},
 		{`"manualSelector": true, "selector": {}, ` + labelled, `"manualSelector": true, "selector": {"matchLabels": {"a": "b"}}, ` + labelled, "spec.selector"},
 		{``, labelled, "spec.template"},
