@@ -130,6 +130,19 @@ func TestTheLedgerKeepsToItsBudget(t *testing.T) {
 	}
 }
 
+// Nothing is set aside for times, so a thousand different ones must become one.
+func TestAFullLedgerNeverShortensARetryDelay(t *testing.T) {
+	job := jobOf(t, `"parallelism": 5000, "completions": 5000, "backoffLimitPerIndex": 1`+indexed)
+	job.LedgerBudget = 4 << 10
+	pods := start(t, &job)
+	for i := range pods {
+		pods[i].Finished = at(1).Add(time.Duration(i) * time.Millisecond)
+	}
+	plan := step(t, &job, jobctl.Snapshot{Failed: pods, Now: at(5)})
+	assert.LessOrEqual(t, len(plan.Status.Ledger.String()), job.LedgerBudget)
+	assert.Equal(t, pods[len(pods)-1].Finished.Add(10*time.Second), plan.Wake)
+}
+
 func TestOnePodRunsOnAnyBudget(t *testing.T) {
 	job := jobOf(t, `"parallelism": 5`)
 	job.LedgerBudget = 1

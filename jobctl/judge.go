@@ -88,8 +88,8 @@ func (r *round) closed() bool {
 	return r.job.Deleting || r.rules.draining(tally{succeeded: int64(r.plan.Status.Succeeded)})
 }
 
-// giveUpUnseen vacates the slots of a closed Job whose Pods were never created.
-// That is known once snapshots must show whatever it last asked for.
+// giveUpUnseen vacates the slots whose Pods were never created, in a Job that is not
+// asking for any. That is known once snapshots must show whatever it last asked for.
 func (r *round) giveUpUnseen() {
 	if r.book.quietSince == (instant{}) {
 		r.book.quietSince = instantOf(r.now)

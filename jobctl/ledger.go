@@ -61,8 +61,7 @@ type header struct {
 
 	streak      int32 // failures in a row
 	lastFailure instant
-	// quietSince is a time after which the Job, which is to get no more Pods, is
-	// known to have asked for none.
+	// quietSince is a time after which the Job is known to have asked for no Pod.
 	quietSince instant
 }
 

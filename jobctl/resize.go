@@ -16,6 +16,9 @@ func (r *round) resize() {
 			r.dropDuplicates()
 		}
 		r.dropSurplus()
+		if !r.closed() {
+			r.dropCrowdedOut()
+		}
 	}
 	r.setTimeoutAlarm()
 	if going && r.unseen > 0 && !r.closed() {
@@ -91,6 +94,21 @@ func (r *round) dropSurplus() {
 		}
 	}
 	r.dismissAdopted(why, func(pod *Pod) bool { return !pod.terminating() && compareRank(pod, pods[surplus-1]) <= 0 })
+}
+
+// dropCrowdedOut is for a Job with more open slots than its terminating Pods leave
+// room for. Any of its unseen Pods may exist, so grow asks for none of them. Giving
+// them up lets as many start as there is room for.
+func (r *round) dropCrowdedOut() {
+	if r.rules.awaitEnd && r.unseen > 0 {
+		if t := r.tally(); t.active+int64(r.lingering+len(r.stopping)) > r.rules.wanted(t) {
+			if r.giveUpUnseen(); r.unseen > 0 {
+				r.alarm(r.visibleAt(r.book.quietSince))
+				return
+			}
+		}
+	}
+	r.book.quietSince = instant{}
 }
 
 // grow opens slots, and holds back any Pod that may not be created yet. It returns
