@@ -6,7 +6,8 @@ import "math"
 // has bits set aside for what its end can add, and a slot opens only if there is
 // room for those too.
 
-// headerReserve is for the counts and times that are not any one slot's.
+// headerReserve is for the counts and times that are not any one slot's, and for the
+// one Pod that runs whatever the allowance.
 const headerReserve = 256
 
 // reserve returns the most bits that the end of an attempt adds: its slot drops
@@ -58,7 +59,7 @@ func (b *book) size() int64 {
 // some waits get longer, and none shorter.
 func (r *round) squeeze() {
 	b := &r.book
-	if r.job.LedgerBudget == 0 || !r.ownsSlots || b.size() <= bitsWithin(r.job.LedgerBudget) {
+	if r.job.LedgerBudget == 0 || !r.ownsSlots || b.size()+headerReserve <= bitsWithin(r.job.LedgerBudget) {
 		return
 	}
 	var left, failed instant

@@ -143,6 +143,24 @@ func TestAFullLedgerNeverShortensARetryDelay(t *testing.T) {
 	assert.Equal(t, pods[len(pods)-1].Finished.Add(10*time.Second), plan.Wake)
 }
 
+// At some budgets the times of the failures just fit, and a retry has to start all the same.
+func TestThePodThatAlwaysRunsFitsTheBudget(t *testing.T) {
+	for budget := 100; budget < 200; budget++ {
+		job := jobOf(t, `"parallelism": 99, "completions": 99, "backoffLimitPerIndex": 9`+indexed)
+		job.LedgerBudget = budget
+		pods := start(t, &job)
+		for together := range pods {
+			for i := range pods {
+				pods[i].Finished = at(1 + max(0, i-together)).Add(1)
+			}
+			job := job
+			plan := step(t, &job, jobctl.Snapshot{Failed: pods, Now: at(3600)})
+			require.NotEmpty(t, plan.Create)
+			require.LessOrEqual(t, len(plan.Status.Ledger.String()), budget)
+		}
+	}
+}
+
 func TestOnePodRunsOnAnyBudget(t *testing.T) {
 	job := jobOf(t, `"parallelism": 5`)
 	job.LedgerBudget = 1

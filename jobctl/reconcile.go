@@ -15,9 +15,10 @@ func Reconcile(job Job, snapshot Snapshot) (Plan, error) {
 	if err := r.begin(); err != nil {
 		return Plan{}, err
 	}
-	if err := r.match(); errors.Is(err, errUnidentified) {
-		return Reconcile(job, job.identified(snapshot))
-	} else if err != nil {
+	if err := r.match(); err != nil {
+		if errors.Is(err, errUnidentified) {
+			return Reconcile(r.job, r.job.identified(r.snapshot))
+		}
 		return Plan{}, err
 	}
 	if !r.finished {

@@ -16,7 +16,7 @@ func (r *round) resize() {
 			r.dropDuplicates()
 		}
 		r.dropSurplus()
-		if !r.closed() {
+		if (r.unseen > 0 || r.book.quietSince != instant{}) && !r.closed() {
 			r.dropCrowdedOut()
 		}
 	}
