@@ -89,10 +89,11 @@ func TestTimelineShowsATimeoutAsAFailure(t *testing.T) {
 func TestProgressLineKeepsTheWaitInANarrowWindow(t *testing.T) {
 	for width, want := range map[int]string{
 		120: "9500/10000 succeeded, 498 running, 2 failed | waits for RetryDelay until 00:00:20Z (20s) | job/j",
-		90:  "9500/10000 succeeded, 498 running, 2 failed | waits for RetryDelay until 00:00:20Z (20s)",
-		80:  "9500/10000 succeeded, 498 running, 2 failed | RetryDelay until 00:00:20Z (20s)",
+		95:  "9500/10000 succeeded, 498 running, 2 failed | waits for RetryDelay until 00:00:20Z (20s)",
+		81:  "9500/10000 succeeded, 498 running, 2 failed | RetryDelay until 00:00:20Z (20s)",
+		80:  "9500/10000 succeeded, 498 running, 2 failed | RetryDelay until 00:00:20Z",
 		70:  "9500/10000 succeeded, 498 running, 2 failed | RetryDelay (20s)",
-		50:  "9500/10000 ok, 498 run, 2 fail | RetryDelay (20s)",
+		55:  "9500/10000 ok, 498 run, 2 fail | RetryDelay (20s)",
 	} {
 		text := NewText(Options{Style: terminal(width), Virtual: true})
 		text.progress = engine.Progress{Now: start, Succeeded: 9500, Wanted: 10000, Running: 498, Failed: 2,
@@ -113,7 +114,7 @@ func TestOnlyATerminalGetsEscapeSequences(t *testing.T) {
 
 func TestProgressLineStaysBelowTheEventsAndThenGoes(t *testing.T) {
 	var out strings.Builder
-	text := NewText(Options{Out: &out, Style: terminal(36), Virtual: true})
+	text := NewText(Options{Out: &out, Style: terminal(38), Virtual: true})
 	text.due = true // the test does the flushing
 	text.Progress(engine.Progress{Now: start, Succeeded: 3, Wanted: 10, Running: 2, Failed: 1,
 		Object: "job/a-long-name", Reason: "RetryDelay", Until: start.Add(20 * time.Second)})

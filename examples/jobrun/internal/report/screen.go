@@ -119,8 +119,7 @@ func (s *screen) flush() {
 	if s.footerShown || s.footer != nil {
 		s.frame = append(append(s.frame[:0], clearLine...), s.text...)
 		if s.footerShown = s.footer != nil; s.footerShown {
-			// A footer that wrapped could not be cleared.
-			s.frame = AppendSafe(s.frame, shorten(s.footer(), s.Width()-1))
+			s.frame = AppendSafe(s.frame, shorten(s.footer(), s.footerWidth()))
 			s.flushSoon(2 * flushDelay) // it has a countdown
 		}
 		frame = s.frame
@@ -131,6 +130,9 @@ func (s *screen) flush() {
 		}
 	}
 }
+
+// footerWidth leaves room for the cursor and an echoed ^C: a footer that wrapped could not be cleared.
+func (s *screen) footerWidth() int { return s.Width() - len("^C") - 1 }
 
 // hideFooter takes the footer away, and writes all that is left.
 func (s *screen) hideFooter() {

@@ -194,12 +194,13 @@ func (t *Text) progressLine() string {
 			counts + " | waits for " + p.Reason + until + left + " | " + p.Object,
 			counts + " | waits for " + p.Reason + until + left,
 			counts + " | " + p.Reason + until + left,
+			counts + " | " + p.Reason + until,
 			counts + " | " + p.Reason + left,
 		}
 	}
-	width := t.Width()
+	width := t.footerWidth()
 	for _, line := range wordings {
-		if len(line) < width {
+		if len(line) <= width {
 			return line
 		}
 	}
