@@ -153,7 +153,8 @@ func (r *round) report() {
 func (r *round) finish() {
 	status := &r.plan.Status
 	when := later(r.now, later(status.StartTime, status.holding(r.verdict.Type).LastTransitionTime))
-	if status.StartTime.IsZero() && r.rules.completions > 0 {
+	mayLackStart := valueOr(r.job.Spec.Suspend, false) && r.rules.completions == 0
+	if status.StartTime.IsZero() && !mayLackStart {
 		status.StartTime = when
 	}
 	final := r.verdict.final()
