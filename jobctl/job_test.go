@@ -162,6 +162,14 @@ func TestRerunRunsOnlyWhatDidNotSucceed(t *testing.T) {
 	require.ErrorContains(t, err, "only an Indexed Job")
 }
 
+func TestARerunNeedsAllItsIndexes(t *testing.T) {
+	job := jobOf(t, indexed5+`, "successPolicy": {"rules": [{"succeededCount": 1}]}`)
+	step(t, &job, jobctl.Snapshot{Succeeded: start(t, &job), Now: at(1)})
+	again, err := job.Rerun("again", "uid-2")
+	require.NoError(t, err)
+	assert.False(t, step(t, &again, jobctl.Snapshot{Succeeded: start(t, &again), Now: at(2)}).Status.Finished())
+}
+
 func TestASpecPrintsItsValues(t *testing.T) {
 	assert.Contains(t, fmt.Sprintf("%#v", specOf(t, `"parallelism": 3`)), `"parallelism":3`)
 }
