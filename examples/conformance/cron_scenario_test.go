@@ -130,8 +130,16 @@ func cronJobHistory(seed uint64) scenario {
 		longest := pick(d, period/2, period, 3*period)
 		c.jobCreated = func(job *batchv1.Job) {
 			d := diceFor(seed, string(job.UID))
-			c.after(1, func() { c.jobs.edit(job.Name, func(job *batchv1.Job) { job.Status.StartTime = ptr.To(now()) }) })
-			c.after(d.between(2, longest), func() { c.jobs.edit(job.Name, func(job *batchv1.Job) { finish(job, d.percent(65), now()) }) })
+			then := func(seconds int, change func(*batchv1.Job)) {
+				c.after(seconds, func() {
+					// Another Job may have the name by then.
+					if stored, err := c.jobs.get(job.Name); err == nil && stored.UID == job.UID {
+						c.jobs.edit(job.Name, change)
+					}
+				})
+			}
+			then(1, func(job *batchv1.Job) { job.Status.StartTime = ptr.To(now()) })
+			then(d.between(2, longest), func(job *batchv1.Job) { finish(job, d.percent(65), now()) })
 		}
 		for range pick(d, 0, 1, 2, 4) {
 			happen := pick(d, editCronJob, editCronJob, editCronJob, removeJob, addJob)
