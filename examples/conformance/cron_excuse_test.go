@@ -130,7 +130,7 @@ func nameTaken(m *moment) bool {
 	return m.theirs.ever(func(f *frame) bool {
 		return slices.ContainsFunc(f.jobs, func(job *batchv1.Job) bool {
 			return len(job.OwnerReferences) == 0 && slices.ContainsFunc(ticksAfter(cronJob, base, m.at, 100), func(tick time.Time) bool {
-				return runName(tick) == job.Name
+				return runName(tick) == job.Name && jobIn(&m.ours.frame, tick.In(locationOf(cronJob.Spec.TimeZone)).Format(time.RFC3339)) == nil
 			})
 		})
 	})
@@ -203,6 +203,10 @@ func everyDrifted(m *moment) bool {
 	if !ok || len(m.theirs.view.named(created))+len(m.ours.view.named(created)) == 0 {
 		return false
 	}
-	return must(time.ParseDuration(text))%time.Minute != 0 || !m.theirs.editedAt().IsZero() ||
+	period := must(time.ParseDuration(text))
+	if tick, ran := m.newTick(&m.ours); ran && (tick.Sub(m.ours.cronJobs[0].CreationTimestamp.Time)%period != 0 || m.at.Sub(tick) >= period) {
+		return false
+	}
+	return period%time.Minute != 0 || !m.theirs.editedAt().IsZero() ||
 		m.theirs.ever(func(f *frame) bool { return f.cronJobs[0].Spec.StartingDeadlineSeconds != nil })
 }

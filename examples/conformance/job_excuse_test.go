@@ -94,7 +94,7 @@ func (m *moment) addToTheirs(counter string, n int) {
 // away, or the replacement policy makes it no failure.
 func heldPodDropped(m *moment) bool {
 	job := m.theirs.jobs[0]
-	return m.differs(field{status, "failed"}) && m.theirs.ever(func(f *frame) bool {
+	return m.differs(field{status, "failed"}) && m.ours.jobs[0].Status.Failed > job.Status.Failed && m.theirs.ever(func(f *frame) bool {
 		return slices.ContainsFunc(held(f), func(old *corev1.Pod) bool {
 			pod := cmp.Or(podIn(&m.theirs.frame, string(old.UID)), old)
 			wasHeld := podIn(m.theirs.before(), string(old.UID))
@@ -226,14 +226,22 @@ func (s *side) stopped(pod *corev1.Pod) bool {
 
 func stoppedPodFailedJob(m *moment) bool {
 	job := m.theirs.jobs[0]
-	if reasonFor(job, batchv1.JobFailureTarget) != batchv1.JobReasonPodFailurePolicy {
+	if reasonFor(job, batchv1.JobFailureTarget) != batchv1.JobReasonPodFailurePolicy ||
+		reasonFor(m.ours.jobs[0], batchv1.JobFailureTarget) == batchv1.JobReasonPodFailurePolicy {
 		return false
 	}
-	// Every Pod that hits the rule had been let go before it failed.
-	return !slices.ContainsFunc(m.theirs.pods, func(pod *corev1.Pod) bool {
-		old := podIn(m.theirs.before(), string(pod.UID))
-		return pod.Status.Phase == corev1.PodFailed && does(job, pod, batchv1.PodFailurePolicyActionFailJob) && isTracked(old) && pod.Labels != nil
-	})
+	// Some Pod hits the rule, and each that does had been let go before it failed.
+	var hits int
+	for _, pod := range m.theirs.pods {
+		owned := len(pod.OwnerReferences) > 0 && pod.OwnerReferences[0].UID == jobUID && pod.Labels != nil
+		if owned && pod.Status.Phase == corev1.PodFailed && does(job, pod, batchv1.PodFailurePolicyActionFailJob) {
+			if old := podIn(m.theirs.before(), string(pod.UID)); old == nil || isTracked(old) {
+				return false
+			}
+			hits++
+		}
+	}
+	return hits > 0
 }
 
 // A real API server refuses upstream's status here.
@@ -268,8 +276,10 @@ func releaseUseless(m *moment) {
 
 // A real API server refuses upstream's status here.
 func indexOnBothLists(m *moment) bool {
-	status := must(kube.Job(m.theirs.jobs[0])).Status
-	return slices.ContainsFunc(slices.Collect(status.FailedIndexes.All()), status.CompletedIndexes.Contains)
+	theirs, ours := must(kube.Job(m.theirs.jobs[0])).Status, must(kube.Job(m.ours.jobs[0])).Status
+	return slices.ContainsFunc(slices.Collect(theirs.FailedIndexes.All()), func(index int32) bool {
+		return theirs.CompletedIndexes.Contains(index) && ours.CompletedIndexes.Contains(index) != ours.FailedIndexes.Contains(index)
+	})
 }
 
 // Upstream lets such a Pod run on, or at a failure verdict counts it among the failed.
@@ -297,8 +307,10 @@ func deletingJobMovedOn(m *moment) bool {
 	if job.DeletionTimestamp == nil || len(m.ours.view.named(created)) > 0 || !slices.Equal(m.theirs.view.named(tracked), m.ours.view.named(tracked)) {
 		return false
 	}
-	resumed := !*job.Spec.Suspend && reasonFor(job, batchv1.JobSuspended) != ""
-	done := job.Status.Succeeded >= ptr.Deref(job.Spec.Completions, 1)
+	resumed := !*job.Spec.Suspend && reasonFor(job, batchv1.JobSuspended) != "" &&
+		(m.differs(field{status, "startTime"}) || reasonFor(job, batchv1.JobFailureTarget) == batchv1.JobReasonDeadlineExceeded)
+	done := job.Status.Succeeded >= ptr.Deref(job.Spec.Completions, 1) && job.Status.Active > 0 &&
+		reasonFor(m.ours.jobs[0], batchv1.JobSuccessCriteriaMet) == batchv1.JobReasonCompletionsReached
 	return resumed || done || m.theirs.ever(func(f *frame) bool {
 		return slices.ContainsFunc(f.pods, func(old *corev1.Pod) bool {
 			pod := podIn(&m.theirs.frame, string(old.UID))

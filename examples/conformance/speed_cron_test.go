@@ -75,6 +75,7 @@ func cronJobContest(t *testing.T, zone *string, due bool) lineup {
 	snapshot := kube.CronSnapshot(c.jobs.list(), time.Now(), 0)
 	plan := must(cronctl.Reconcile(cronJob, snapshot))
 
+	stored, jobs := object.DeepCopy(), c.jobs.list()
 	object.Annotations = nil
 	c.cronJobs.put(object)
 	watch := newStopwatch(c.cronJobs)
@@ -89,7 +90,18 @@ func cronJobContest(t *testing.T, zone *string, due bool) lineup {
 		check(err)
 		sink += len(plan.Create)
 	})}, 20, nil}
-	return lineup{ours: []entry{ours}, peers: []contender{{"upstream sync", watch.time}}}
+	kept := cronJob
+	whole := entry{contender{", objects in and out", repeat(func(int) {
+		check(kube.RefreshCronJob(&kept, stored))
+		plan := must(cronctl.Reconcile(kept, kube.CronSnapshot(jobs, snapshot.Now, 0)))
+		if plan.Changed {
+			kube.SetCronJobStatus(stored.DeepCopy(), plan.Status)
+		}
+		for _, creation := range plan.Create {
+			sink += len(kube.NewJob(stored, kept, creation).Name)
+		}
+	})}, 2, nil}
+	return lineup{ours: []entry{ours, whole}, peers: []contender{{"upstream sync", watch.time}}}
 }
 
 type ticker interface{ Next(time.Time) time.Time }

@@ -55,6 +55,14 @@ func reconcileContest(t *testing.T, mode batchv1.CompletionMode, n int, busy boo
 	})}, 10, nil}
 	l := lineup{ours: []entry{plain}, peers: []contender{{"upstream sync", upstream}}}
 	if busy {
+		l.ours = append(l.ours, entry{contender{", objects in and out", repeat(func(int) {
+			job := must(kube.Job(object))
+			plan := must(kube.Reconcile(job, pods, snapshot.Now, 0))
+			kube.SetJobStatus(object.DeepCopy(), plan.Status)
+			for _, creation := range plan.Create {
+				sink += len(kube.NewPod(object, job, creation).Name)
+			}
+		})}, 2, nil})
 		return l
 	}
 	if l.ours[0].ratio = 100; n <= 1_000 {

@@ -158,7 +158,7 @@ func spoilSchedule(d dice, schedule string) string {
 	return strings.Join(fields, " ")
 }
 
-var widerItems = regexp.MustCompile(`^(L|\dL|\d#\d|(\d-)?7)$`)
+var widerItems = regexp.MustCompile(`^(L|\dL|\d#\d|(\d-)?7(/\d+)?)$`)
 
 // usesWiderGrammar reports whether a day field has one of the items that only jobplan accepts.
 func usesWiderGrammar(schedule string) bool {

@@ -11,7 +11,6 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	apiequality "k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/diff"
 	"k8s.io/utils/ptr"
 
@@ -51,8 +50,15 @@ func TestJobUpdateValidation(t *testing.T) {
 		}
 		stored, theirs := jobAdmission.update(old, object)
 		job, ours := must(kube.Job(old)).Update(must(kube.JobSpec(object)))
-		v := verdicts{object: []any{old, object}, job: &object.Spec, theirs: theirs, ours: ours, regenerates: lacksGenerated(&object.Spec)}
-		return v.judge(func() string { return jobDefaults(stored, job) })
+		v := verdicts{object: []any{old, object}, job: &object.Spec, theirs: theirs, ours: ours}
+		leftOut, changed := compareWithGenerated(&object.Spec)
+		v.regenerates = changed && ours != nil || leftOut && !changed
+		return v.judge(func() string {
+			if v.regenerates {
+				stored.Spec.Template.Labels = job.Spec.Template.Metadata.Labels
+			}
+			return jobDefaults(stored, job)
+		})
 	})
 }
 
@@ -149,11 +155,22 @@ type verdicts struct {
 	regenerates bool
 }
 
-// lacksGenerated reports whether a spec asks for a generated selector and labels, and has others.
-func lacksGenerated(spec *batchv1.JobSpec) bool {
+// compareWithGenerated reports whether a spec without manualSelector lacks any of the generated
+// selector and labels, and whether it has others in their place.
+func compareWithGenerated(spec *batchv1.JobSpec) (leftOut, changed bool) {
+	if ptr.Deref(spec.ManualSelector, false) {
+		return false, false
+	}
 	generated := must(jobAdmission.create(newJob(batchv1.JobSpec{Template: plainTemplate()}))).Spec
-	return !ptr.Deref(spec.ManualSelector, false) && (!apiequality.Semantic.DeepEqual(spec.Selector, generated.Selector) ||
-		!labels.SelectorFromSet(generated.Template.Labels).Matches(labels.Set(spec.Template.Labels)))
+	if !apiequality.Semantic.DeepEqual(spec.Selector, generated.Selector) {
+		changed = spec.Selector != nil && len(spec.Selector.MatchLabels)+len(spec.Selector.MatchExpressions) > 0
+		leftOut = !changed
+	}
+	for key, want := range generated.Template.Labels {
+		value, ok := spec.Template.Labels[key]
+		leftOut, changed = leftOut || !ok, changed || ok && value != want
+	}
+	return leftOut, changed
 }
 
 // judge compares the paths of the fields that each side refuses, and if there are none, the defaults.
@@ -189,8 +206,6 @@ func (v verdicts) judge(defaults func() string) finding {
 	case len(unexplained) > 0:
 		found.symptom = strings.Join(slices.Compact(unexplained), ", ")
 		found.mismatch = fmt.Sprintf("upstream: %v\njobplan: %v\nobject: %s", v.theirs, v.ours, brief(v.object))
-	case v.theirs == nil && v.ours == nil && v.regenerates:
-		found.excuses[regenerated] = true
 	case v.theirs == nil && v.ours == nil:
 		found.features["accept"], found.symptom, found.mismatch = true, "defaults", defaults()
 	}
