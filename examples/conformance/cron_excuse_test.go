@@ -130,7 +130,9 @@ func nameTaken(m *moment) bool {
 	return m.theirs.ever(func(f *frame) bool {
 		return slices.ContainsFunc(f.jobs, func(job *batchv1.Job) bool {
 			return len(job.OwnerReferences) == 0 && slices.ContainsFunc(ticksAfter(cronJob, base, m.at, 100), func(tick time.Time) bool {
-				return runName(tick) == job.Name && jobIn(&m.ours.frame, tick.In(locationOf(cronJob.Spec.TimeZone)).Format(time.RFC3339)) == nil
+				// jobplan runs that tick only if it has another name for it.
+				run := jobIn(&m.ours.frame, tick.In(locationOf(cronJob.Spec.TimeZone)).Format(time.RFC3339))
+				return runName(tick) == job.Name && (run == nil || tick.Second() != 0)
 			})
 		})
 	})
