@@ -61,6 +61,15 @@ type stopping struct {
 // an adopted one, it would leave its slot open, and be created again.
 var errUnidentified = errors.New("jobctl: a Pod lacks its slot and attempt")
 
+// identify undoes such a match, and identifies the Pods in a copy of the snapshot.
+func (r *round) identify() {
+	r.sightings, r.draft = sightings{}, draft{book: r.book}
+	for _, pods := range [...]*[]Pod{&r.snapshot.Running, &r.snapshot.Succeeded, &r.snapshot.Failed} {
+		*pods = slices.Clone(*pods)
+		r.job.Identify(*pods)
+	}
+}
+
 // match compares each Pod with the ledger. It decides nothing, so the order of
 // the Pods cannot matter.
 func (r *round) match() error {

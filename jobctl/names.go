@@ -4,7 +4,6 @@ import (
 	"hash/fnv"
 	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 )
@@ -66,15 +65,6 @@ func (j Job) Identify(pods []Pod) {
 			pods[i].Slot, pods[i].Attempt = slot, attempt
 		}
 	}
-}
-
-// identified returns a copy of a snapshot, with its Pods identified.
-func (j Job) identified(s Snapshot) Snapshot {
-	for _, pods := range [...]*[]Pod{&s.Running, &s.Succeeded, &s.Failed} {
-		*pods = slices.Clone(*pods)
-		j.Identify(*pods)
-	}
-	return s
 }
 
 // tag is 30 bits that stand for a Job's UID, in Pod names and in the ledger. Both

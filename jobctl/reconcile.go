@@ -15,10 +15,12 @@ func Reconcile(job Job, snapshot Snapshot) (Plan, error) {
 	if err := r.begin(); err != nil {
 		return Plan{}, err
 	}
-	if err := r.match(); err != nil {
-		if errors.Is(err, errUnidentified) {
-			return Reconcile(r.job, r.job.identified(r.snapshot))
-		}
+	err := r.match()
+	if err != nil && errors.Is(err, errUnidentified) {
+		r.identify()
+		err = r.match()
+	}
+	if err != nil {
 		return Plan{}, err
 	}
 	if !r.finished {
