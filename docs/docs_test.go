@@ -39,7 +39,8 @@ func TestCodeInTheDocsComesFromFilesThatAreCompiled(t *testing.T) {
 			source, code := block[1], block[2]
 			require.Equal(t, ".go", filepath.Ext(source), "no <!-- from FILE --> before:\n%s", code)
 			file := indentation.ReplaceAllString(read(t, filepath.Join("..", source)), "")
-			assert.True(t, strings.Contains(file, indentation.ReplaceAllString(code, "")), "%s does not have:\n%s", source, code)
+			found := strings.Contains(file, indentation.ReplaceAllString(code, "")) // assert.Contains would print the file
+			assert.True(t, found, "%s does not have:\n%s", source, code)
 		}
 	})
 }
