@@ -9,11 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/jobplan/jobplan/examples/kube/internal/seal"
 	"github.com/jobplan/jobplan/jobctl"
 )
 
 // Job returns a stored Job as the library sees it, with as much LedgerBudget as
-// its other annotations leave. The error is an [*AnnotationError].
+// its other annotations leave. The error is an [*AnnotationError]. One cause is a
+// ledger that does not go with the status, as after a saved copy of the Job was applied.
 func Job(object *batchv1.Job) (jobctl.Job, error) {
 	job := jobctl.Job{
 		Name:         object.Name,
@@ -30,6 +32,9 @@ func Job(object *batchv1.Job) (jobctl.Job, error) {
 	}
 	if err := readLedger(&object.ObjectMeta, &job.Status.Ledger); err != nil {
 		return jobctl.Job{}, err
+	}
+	if object.Annotations[seal.Annotation] != "" && seal.Due(object) && !Finished(object) && !seal.Fits(object, object.Annotations[LedgerAnnotation]) {
+		return jobctl.Job{}, &AnnotationError{LedgerAnnotation, errors.New("it is not the one that was saved with the status")}
 	}
 	return job, nil
 }
@@ -79,7 +84,8 @@ func readIndexes(text string) (set jobctl.IndexSet) {
 }
 
 // SetJobStatus puts a status into a Job, and its ledger into the LedgerAnnotation.
-// One update of the status subresource stores both.
+// Until the Job has finished, the annotation jobplan/seal ties the two together. One
+// update of the status subresource stores them all.
 func SetJobStatus(object *batchv1.Job, status jobctl.Status) {
 	old := object.Status.Conditions
 	object.Status = batchv1.JobStatus{
@@ -96,7 +102,13 @@ func SetJobStatus(object *batchv1.Job, status jobctl.Status) {
 	if object.Spec.BackoffLimitPerIndex != nil {
 		object.Status.FailedIndexes = new(status.FailedIndexes.String())
 	}
-	annotate(&object.ObjectMeta, LedgerAnnotation, status.Ledger.String())
+	ledger := status.Ledger.String()
+	annotate(&object.ObjectMeta, LedgerAnnotation, ledger)
+	if status.Finished() {
+		delete(object.Annotations, seal.Annotation)
+	} else {
+		annotate(&object.ObjectMeta, seal.Annotation, seal.New(object, ledger))
+	}
 }
 
 // jobCondition keeps the probe time of a condition that has not changed.

@@ -169,3 +169,30 @@ func TestLedgerOfAHundredThousandPodsFitsTheAnnotations(t *testing.T) {
 		})
 	}
 }
+
+func TestALedgerGoesOnlyWithItsOwnStatus(t *testing.T) {
+	object := newJob(1, 3)
+	job, plan := step(t, object, nil)
+	saved := object.DeepCopy()
+	pod := kube.NewPod(object, job, plan.Create[0])
+	pod.Status.Phase = corev1.PodSucceeded
+	step(t, object, []*corev1.Pod{pod})
+
+	for name, spoil := range map[string]func(*batchv1.Job){
+		"a saved copy":      func(j *batchv1.Job) { j.Annotations = saved.Annotations },
+		"an older ledger":   func(j *batchv1.Job) { j.Annotations[kube.LedgerAnnotation] = saved.Annotations[kube.LedgerAnnotation] },
+		"no ledger":         func(j *batchv1.Job) { delete(j.Annotations, kube.LedgerAnnotation) },
+		"another Job's":     func(j *batchv1.Job) { j.UID = "another" },
+		"another count":     func(j *batchv1.Job) { j.Status.Failed++ },
+		"an unknown format": func(j *batchv1.Job) { j.Annotations["jobplan/seal"] = "2" + j.Annotations["jobplan/seal"][1:] },
+	} {
+		spoilt := object.DeepCopy()
+		spoil(spoilt)
+		_, err := kube.Job(spoilt)
+		require.EqualError(t, err, "annotation jobplan/ledger: it is not the one that was saved with the status", name)
+	}
+
+	object.UID, object.Status = "a new Job from a copy", batchv1.JobStatus{}
+	_, plan = step(t, object, nil)
+	assert.Len(t, plan.Create, 1)
+}

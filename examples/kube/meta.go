@@ -11,6 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	strictjson "sigs.k8s.io/json"
+
+	"github.com/jobplan/jobplan/examples/kube/internal/seal"
 )
 
 const (
@@ -87,8 +89,8 @@ func readLedger(meta *metav1.ObjectMeta, ledger encoding.TextUnmarshaler) error 
 	return nil
 }
 
-// annotationSlack is left free, so that others can still annotate a Job whose
-// ledger has all of its budget.
+// annotationSlack is left free for the seal, and so that others can still annotate
+// a Job whose ledger has all of its budget.
 const annotationSlack = 4 << 10
 
 // ledgerBudget returns what the other annotations leave for the ledger. It is at
@@ -96,7 +98,7 @@ const annotationSlack = 4 << 10
 func ledgerBudget(annotations map[string]string) int {
 	budget := validation.TotalAnnotationSizeLimitB - annotationSlack - len(LedgerAnnotation)
 	for key, value := range annotations {
-		if key != LedgerAnnotation {
+		if key != LedgerAnnotation && key != seal.Annotation {
 			budget -= len(key) + len(value)
 		}
 	}

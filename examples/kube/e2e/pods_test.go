@@ -99,18 +99,6 @@ func TestPodsThatOthersTouch(t *testing.T) {
 			s.awaitEvent("FailedCreate", "whitespace")
 			assert.Empty(t, s.listPods())
 		},
-		"the ledger is removed or damaged": func(_ *testing.T, s *scene) {
-			s.start(cluster.Run, "", "completions: 2")
-			pods := s.running(1)
-			s.edit("metadata: {annotations: {jobplan/ledger: null}}")
-			s.awaitEvent("RestoredLedger", "removed")
-			s.exit(0, pods...)
-			pods = s.running(1)
-			s.edit("metadata: {annotations: {jobplan/ledger: 1.oops}}")
-			s.awaitEvent("RestoredLedger", "damaged")
-			s.exit(0, pods...)
-			s.ends(completes(2, 0, 2))
-		},
 	})
 }
 
@@ -191,26 +179,4 @@ func TestDeletionLeavesNoPodOnTheFinalizer(t *testing.T) {
 			assert.Len(t, orphan.listPods(), 3)
 		})
 	}
-}
-
-func TestASpoiltLedgerHoldsTheJobUntilItIsPutBack(t *testing.T) {
-	p := setUp(t)
-	controller := runController(t, p.account)
-	s := p.scene(t)
-	s.start(cluster.Run, "", "completions: 3")
-	first := s.running(1)
-	stale := s.job().Annotations[kube.LedgerAnnotation]
-	s.exit(0, first...)
-	second := s.running(1)
-	sound := s.job().Annotations[kube.LedgerAnnotation]
-	for _, c := range []struct{ ledger, says string }{{"null", "removed"}, {sound[:len(sound)-2], "damaged"}, {stale, "older than the Pods"}} {
-		controller.Kill()
-		s.edit("metadata: {annotations: {jobplan/ledger: " + c.ledger + "}}")
-		controller = runController(t, p.account)
-		s.awaitEvent("DamagedLedger", c.says)
-	}
-	s.exit(0, second...)
-	s.edit("metadata: {annotations: {jobplan/ledger: " + sound + "}}")
-	s.exit(0, s.running(1)...)
-	s.ends(completes(3, 0, 3))
 }

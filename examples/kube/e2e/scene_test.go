@@ -22,6 +22,7 @@ import (
 
 	"github.com/jobplan/jobplan/examples/kube"
 	"github.com/jobplan/jobplan/examples/kube/internal/cluster"
+	"github.com/jobplan/jobplan/examples/kube/internal/seal"
 )
 
 // scene is a namespace of its own, for one Job named work.
@@ -140,6 +141,7 @@ func (s *scene) ends(want outcome) batchv1.JobStatus {
 	last := job.Status.Conditions[len(job.Status.Conditions)-1]
 	assert.Equal(s.t, want, outcome{string(last.Type), last.Reason, int(job.Status.Succeeded), int(job.Status.Failed), s.kubelet.Created(s.namespace)})
 	assert.NotContains(s.t, job.Annotations, kube.LedgerAnnotation)
+	assert.NotContains(s.t, job.Annotations, seal.Annotation)
 	return job.Status
 }
 

@@ -10,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/jobplan/jobplan/examples/kube"
+	"github.com/jobplan/jobplan/examples/kube/internal/seal"
 	"github.com/jobplan/jobplan/selector"
 )
 
@@ -76,7 +77,7 @@ func (r *reconciler) remember(k key, object *batchv1.Job) (*memory, error) {
 		batch: 1, known: map[string]knowledge{},
 	}
 	m.mayAdopt.Store(true)
-	if object.Annotations[kube.LedgerAnnotation] != "" {
+	if seal.Due(object) {
 		// The controller before this one may have died with creations on their way.
 		m.doubtUntil = r.tookOver.Add(r.settleTime)
 	}

@@ -7,28 +7,32 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/jobplan/jobplan/examples/kube"
+	"github.com/jobplan/jobplan/examples/kube/internal/seal"
 	"github.com/jobplan/jobplan/jobctl"
 )
 
 // read converts the Job. If someone has spoilt its ledger while the controller was
 // looking, it puts the ledger back and returns errAgain.
 func (e *executor) read(ctx context.Context) (jobctl.Job, error) {
-	job, err := convert(e.object)
+	job, err := e.convert()
 	if err == nil {
 		e.latest = e.object
 		return job, nil
 	}
 	bad, _ := errors.AsType[*kube.AnnotationError](err)
-	if bad == nil || bad.Key != kube.LedgerAnnotation || e.latest == nil || !equality.Semantic.DeepEqual(e.latest.Status, e.object.Status) {
+	if bad == nil || bad.Key != kube.LedgerAnnotation || e.latest == nil {
 		return job, err
 	}
-	mended := e.object.DeepCopy()
-	metav1.SetMetaDataAnnotation(&mended.ObjectMeta, kube.LedgerAnnotation, e.latest.Annotations[kube.LedgerAnnotation])
+	mended, ledger := e.object.DeepCopy(), e.latest.Annotations[kube.LedgerAnnotation]
+	metav1.SetMetaDataAnnotation(&mended.ObjectMeta, kube.LedgerAnnotation, ledger)
+	metav1.SetMetaDataAnnotation(&mended.ObjectMeta, seal.Annotation, e.latest.Annotations[seal.Annotation])
+	if !seal.Fits(mended, ledger) {
+		return job, err // the status has moved on too
+	}
 	if err := e.update(ctx, mended); err != nil {
 		return job, err
 	}
@@ -36,16 +40,23 @@ func (e *executor) read(ctx context.Context) (jobctl.Job, error) {
 	return job, errAgain
 }
 
-func convert(object *batchv1.Job) (jobctl.Job, error) {
-	if object.Spec.Scheduling != nil {
+// convert is kube.Job, with the checks that only the Job's own controller can make.
+func (e *executor) convert() (jobctl.Job, error) {
+	var fault string
+	switch object := e.object; {
+	case object.Spec.Scheduling != nil:
 		return jobctl.Job{}, jobctl.FieldErrors{{Path: "spec.scheduling", Detail: "is not supported by this controller"}}
+	case !seal.Due(object) || kube.Finished(object):
+	case object.Annotations[seal.Annotation] == "":
+		// To start afresh would give old names again, and count their Pods twice.
+		fault = "it or " + seal.Annotation + " has been removed"
+	case e.latest != nil && seal.Due(e.latest) && older(seal.Version(object), seal.Version(e.latest)):
+		fault = "an older one has been applied"
 	}
-	// To start afresh would give old names again, and count their Pods twice.
-	_, has := object.Annotations[kube.LedgerAnnotation]
-	if s := &object.Status; !has && !kube.Finished(object) && (s.StartTime != nil || len(s.Conditions) > 0 && s.Ready != nil) {
-		return jobctl.Job{}, &kube.AnnotationError{Key: kube.LedgerAnnotation, Err: errors.New("it has been removed")}
+	if fault != "" {
+		return jobctl.Job{}, &kube.AnnotationError{Key: kube.LedgerAnnotation, Err: errors.New(fault)}
 	}
-	return kube.Job(object)
+	return kube.Job(e.object)
 }
 
 // countsInterval is the least time between two writes that only show how many Pods
@@ -65,9 +76,6 @@ func (e *executor) save(ctx context.Context, job jobctl.Job, plan jobctl.Plan) e
 	}
 	next := e.object.DeepCopy()
 	kube.SetJobStatus(next, plan.Status)
-	if plan.Status.Ledger.IsZero() && !plan.Status.Finished() {
-		metav1.SetMetaDataAnnotation(&next.ObjectMeta, kube.LedgerAnnotation, "") // empty, as against removed
-	}
 	if err := e.update(ctx, next); err != nil {
 		return err
 	}
