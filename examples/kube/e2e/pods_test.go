@@ -3,10 +3,13 @@
 package e2e
 
 import (
+	"encoding/json"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -41,6 +44,13 @@ func (s *scene) takeFirstName() {
 	s.edit("spec: {suspend: false}")
 }
 
+func (s *scene) handOver(pod corev1.Pod, owner metav1.OwnerReference) {
+	s.t.Helper()
+	text, err := json.Marshal(owner)
+	require.NoError(s.t, err)
+	s.editPod(pod.Name, "metadata: {ownerReferences: ["+string(text)+"]}")
+}
+
 func (s *scene) awaitNoPods() {
 	s.t.Helper()
 	eventually(s.t, "the Pods to go", func() bool { return len(s.listPods()) == 0 })
@@ -70,6 +80,19 @@ func TestPodsThatOthersTouch(t *testing.T) {
 			old := s.listPods()[0]
 			assert.Empty(t, old.OwnerReferences)
 			assert.Nil(t, old.DeletionTimestamp)
+		},
+		"handed to another Job": func(t *testing.T, s *scene) {
+			s.start(cluster.Run, "", "")
+			pod := s.running(1)[0]
+			heir := s.newJob(succeed, "", "managedBy: example.com/heir")
+			heir.Name = "heir"
+			s.handOver(pod, kube.OwnerReference(s.create(heir)))
+			eventually(t, "a replacement", func() bool { return len(s.listPods()) == 2 })
+			s.exit(0, s.listPods()[1])
+			s.awaitCondition(batchv1.JobComplete)
+			assert.True(t, tracked(s.listPods()[0]), "the heir has yet to count it")
+			s.editPod(pod.Name, "metadata: {finalizers: null}")
+			s.awaitReleases()
 		},
 		"lost": func(_ *testing.T, s *scene) {
 			s.start(cluster.Run, "", "podFailurePolicy: {rules: [{action: FailJob, onPodConditions: [{type: Lost}]}]}")
@@ -102,6 +125,29 @@ func TestPodsThatOthersTouch(t *testing.T) {
 	})
 }
 
+func (s *scene) awaitRefusal() {
+	s.t.Helper()
+	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, Spec: s.newJob(succeed, "", "").Spec.Template.Spec}
+	eventually(s.t, "Pods to be refused", func() bool {
+		_, err := s.pods.Create(s.t.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return err != nil
+	})
+}
+
+// A policy's denial has the status code of an invalid Pod, but may be lifted.
+func TestCreationWaitsForAnAdmissionPolicy(t *testing.T) {
+	p := setUp(t)
+	runController(t, p.account)
+	s := p.scene(t)
+	p.kubectl(t, "apply", "-f", "testdata/freeze.yaml")
+	p.kubectl(t, "label", "namespace", s.namespace, "frozen=yes")
+	s.awaitRefusal()
+	s.start(succeed, "", "backoffLimit: 0")
+	s.awaitEvent("FailedCreate", "denied request")
+	p.kubectl(t, "delete", "-f", "testdata/freeze.yaml")
+	s.ends(completes(1, 0, 1))
+}
+
 func TestCreationStartsSlowlyAndWaitsForQuota(t *testing.T) {
 	p := setUp(t)
 	runController(t, p.account)
@@ -114,11 +160,7 @@ func TestCreationStartsSlowlyAndWaitsForQuota(t *testing.T) {
 	quota.Status = corev1.ResourceQuotaStatus{Hard: none, Used: none}
 	_, err = quotas.UpdateStatus(t.Context(), quota, metav1.UpdateOptions{})
 	require.NoError(t, err)
-	eventually(t, "the quota to apply", func() bool {
-		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "probe"}, Spec: s.newJob(succeed, "", "").Spec.Template.Spec}
-		_, err := s.pods.Create(t.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		return err != nil
-	})
+	s.awaitRefusal()
 
 	refused := func() int { return p.requests(t, `resource="pods"`, `verb="POST"`, `code="403"`) }
 	before := refused()
@@ -179,4 +221,29 @@ func TestDeletionLeavesNoPodOnTheFinalizer(t *testing.T) {
 			assert.Len(t, orphan.listPods(), 3)
 		})
 	}
+}
+
+func TestAPodThatABuiltInControllerTookIsReleased(t *testing.T) {
+	p := setUp(t)
+	controller := runController(t, p.account)
+	s := p.scene(t)
+	job := s.start(cluster.Run, "", "parallelism: 2, completions: 2, "+manualSelector)
+	pods := s.running(2)
+	controller.Kill()
+
+	template := job.Spec.Template.DeepCopy()
+	template.Spec.RestartPolicy = corev1.RestartPolicyAlways
+	set, err := p.Client.AppsV1().ReplicaSets(s.namespace).Create(t.Context(), &appsv1.ReplicaSet{
+		ObjectMeta: metav1.ObjectMeta{Name: "set"}, Spec: appsv1.ReplicaSetSpec{Selector: job.Spec.Selector, Template: *template},
+	}, metav1.CreateOptions{})
+	require.NoError(t, err)
+	s.handOver(pods[0], *metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("ReplicaSet")))
+	heir := s.newJob(cluster.Run, "", "managedBy: null, "+manualSelector)
+	heir.Name = "heir"
+	heir = s.create(heir)
+	s.handOver(pods[1], kube.OwnerReference(heir))
+	s.deleteJob(metav1.DeletePropagationBackground)
+
+	runController(t, p.account)
+	eventually(t, "the releases", func() bool { return !slices.ContainsFunc(s.listPods(), tracked) })
 }

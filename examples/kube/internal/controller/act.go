@@ -73,7 +73,7 @@ func (e *executor) Create(ctx context.Context, job jobctl.Job, creations []jobct
 			return err
 		}
 		e.event(corev1.EventTypeWarning, "FailedCreate", "Error creating: %v", err)
-		if apierrors.IsInvalid(err) {
+		if malformed(err) {
 			e.asked(c.Name, refused)
 			return errAgain
 		}
@@ -97,6 +97,14 @@ func (e *executor) exists(pod *corev1.Pod) {
 	e.asked(pod.Name, ifAbsent)
 	e.wrote(pod.ResourceVersion)
 	e.soon(e.key)
+}
+
+// malformed reports whether the API server's own validation refused a Pod, as it
+// always will. An admission policy may give the same code, but it names the resource
+// and not the kind, and can be lifted.
+func malformed(err error) bool {
+	status, ok := errors.AsType[*apierrors.StatusError](err)
+	return ok && apierrors.IsInvalid(err) && status.Status().Details != nil && status.Status().Details.Kind == "Pod"
 }
 
 // denied reports whether the API server answered that it did nothing.
@@ -148,6 +156,7 @@ func (e *executor) Release(ctx context.Context, _ jobctl.Job, names []string) er
 	for _, name := range names {
 		switch pod := e.pods.get(e.key.Namespace, name); {
 		case pod == nil:
+		case ofAJob(pod) && !metav1.IsControlledBy(pod, e.object): // the finalizer is now that Job's
 		case ended(pod) && pod.DeletionTimestamp == nil:
 			e.trailer.add(pod)
 		default:

@@ -77,7 +77,8 @@ func Add(mgr manager.Manager, options Options) error {
 	return c.Watch(source.Func(r.start))
 }
 
-// key names a Job. With no name, it stands for a namespace's Pods that have no owner.
+// key names a Job. With no name, it stands for a namespace's Pods that no Job
+// or custom resource controls.
 type key = reconcile.Request
 
 func keyOf(namespace, name string) (k key) {
@@ -227,17 +228,24 @@ func (e *executor) follow(plan jobctl.Plan, err error) {
 // Such Pods are in the cache from its start, so it does not matter when their Job went.
 func (r *reconciler) sweep(ctx context.Context, k key, object *batchv1.Job) error {
 	pods := slices.DeleteFunc(r.pods.live(k), func(pod *corev1.Pod) bool {
-		return !tracked(pod) || object != nil && metav1.IsControlledBy(pod, object)
+		return !tracked(pod) || object != nil && willRelease(object, pod)
 	})
 	if len(pods) > 0 && k.Name != "" {
 		// The cache of Jobs may be behind that of Pods, so ask about these Pods' owners.
 		fresh, err := r.api.BatchV1().Jobs(k.Namespace).Get(ctx, k.Name, metav1.GetOptions{})
 		switch {
 		case err == nil:
-			pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return metav1.IsControlledBy(pod, fresh) })
+			pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return willRelease(fresh, pod) })
 		case !apierrors.IsNotFound(err):
 			return fmt.Errorf("looking for the owner of Pods: %w", err)
 		}
 	}
 	return r.releaseNow(ctx, pods)
+}
+
+// willRelease reports whether a Pod's finalizer is a Job's to take off. The built-in
+// controller adopts Pods, and knows only its own finalizer.
+func willRelease(job *batchv1.Job, pod *corev1.Pod) bool {
+	manager := job.Spec.ManagedBy
+	return manager != nil && *manager != batchv1.JobControllerName && metav1.IsControlledBy(pod, job)
 }

@@ -79,6 +79,7 @@ func (e *executor) save(ctx context.Context, job jobctl.Job, plan jobctl.Plan) e
 	if err := e.update(ctx, next); err != nil {
 		return err
 	}
+	e.dropSettled() // here too, since under a quota or a rate limit no step may end well
 	for _, t := range plan.Transitions {
 		e.announce(t)
 	}

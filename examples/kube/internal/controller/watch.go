@@ -80,7 +80,7 @@ func watch[T any](ctx context.Context, informer cache.SharedIndexInformer, slim 
 // them as they are.
 func slimJob(job *batchv1.Job) {
 	if job.ManagedFields = nil; !ours(job) {
-		job.Annotations, job.Spec, job.Status = nil, batchv1.JobSpec{}, batchv1.JobStatus{}
+		job.Annotations, job.Spec, job.Status = nil, batchv1.JobSpec{ManagedBy: job.Spec.ManagedBy}, batchv1.JobStatus{}
 	}
 }
 
@@ -175,12 +175,18 @@ var podIndexes = cache.Indexers{
 
 // liveKey returns the key whose reconcile deals with a Pod. There is none for a Pod
 // that has ended and been released, so a step's cost does not grow with completions.
+// Nor is there for a custom resource's, whose controller may use the finalizer too.
 func liveKey(pod *corev1.Pod) (k key, ok bool) {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil {
+	if owner == nil || owner.APIVersion == "v1" || owner.APIVersion == "apps/v1" {
 		return keyOf(pod.Namespace, ""), tracked(pod)
 	}
-	return keyOf(pod.Namespace, owner.Name), owner.Kind == "Job" && owner.APIVersion == "batch/v1" && (tracked(pod) || !ended(pod))
+	return keyOf(pod.Namespace, owner.Name), ofAJob(pod) && (tracked(pod) || !ended(pod))
+}
+
+func ofAJob(pod *corev1.Pod) bool {
+	owner := metav1.GetControllerOfNoCopy(pod)
+	return owner != nil && owner.Kind == "Job" && owner.APIVersion == "batch/v1"
 }
 
 func tracked(pod *corev1.Pod) bool { return slices.Contains(pod.Finalizers, kube.Finalizer) }
