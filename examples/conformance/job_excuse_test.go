@@ -323,11 +323,16 @@ func deletingJobMovedOn(m *moment) bool {
 // Upstream still tracks such a Pod, and counts it when it fails.
 func failedOnEndedIndex(m *moment) bool {
 	before := m.theirs.before()
-	return m.theirs.jobs[0].Status.Failed > m.ours.jobs[0].Status.Failed && slices.ContainsFunc(before.pods, func(old *corev1.Pod) bool {
+	var explained int32
+	for _, old := range before.pods {
 		pod, ours := podIn(&m.theirs.frame, string(old.UID)), podIn(m.ours.before(), string(old.UID))
-		return isTracked(old) && old.DeletionTimestamp != nil && indexHasEnded(before.jobs[0], old) &&
-			(pod == nil || pod.Status.Phase == corev1.PodFailed) && (ours == nil || !isTracked(ours))
-	})
+		if isTracked(old) && old.DeletionTimestamp != nil && indexHasEnded(before.jobs[0], old) &&
+			(pod == nil || pod.Status.Phase == corev1.PodFailed) && (ours == nil || !isTracked(ours)) {
+			explained++
+		}
+	}
+	surplus := m.theirs.jobs[0].Status.Failed - m.ours.jobs[0].Status.Failed
+	return 0 < surplus && surplus <= explained
 }
 
 func indexHasEnded(job *batchv1.Job, pod *corev1.Pod) bool {
