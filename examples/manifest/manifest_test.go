@@ -106,7 +106,7 @@ func TestADumpRunsAsANewJob(t *testing.T) {
 		labels := "{" + uid + ": abc, job-name: old, app: kept}"
 		dump := edit(job,
 			"  name: pi\n", "  name: pi\n  uid: abc\n  creationTimestamp: 2030-01-01T00:00:00Z\n  managedFields: [{fieldsV1: {f:spec: {}}}]\n"+
-				"  labels: "+labels+"\n  annotations: {jobplan/ledger: x}\n",
+				"  labels: "+labels+"\n  annotations: {jobplan/ledger: x, jobplan/seal: x}\n",
 			"  template:\n", "  selector: {matchLabels: {"+uid+": abc}}\n  template:\n    metadata: {creationTimestamp: null, labels: "+labels+"}\n",
 		) + "status: {succeeded: 1, completedIndexes: 0, fromTheFuture: true}\n"
 		object := parse(t, dump).Objects[0]

@@ -87,7 +87,7 @@ func (r *reader) object(node *yaml.Node, kind string) {
 // dropGenerated removes what an API server and a controller add to an object, so
 // that a dump runs as a new object.
 func dropGenerated(root tree) {
-	for _, key := range []string{"jobplan/ledger", "batch.kubernetes.io/job-tracking", "kubectl.kubernetes.io/last-applied-configuration"} {
+	for _, key := range []string{"jobplan/ledger", "jobplan/seal", "batch.kubernetes.io/job-tracking", "kubectl.kubernetes.io/last-applied-configuration"} {
 		delete(root.at("metadata", "annotations"), key)
 	}
 	spec := root.at("spec")
