@@ -70,6 +70,13 @@ func BenchmarkReconcile(b *testing.B) {
 		{"idle-timeouts", edited("", func(j *jobctl.Job, _ *jobctl.Snapshot) {
 			j.Spec.Extensions.RunTimeoutSeconds = jobctl.Ptr[int64](9000)
 		})},
+		{"all-released", edited("", func(j *jobctl.Job, s *jobctl.Snapshot) {
+			*j.Spec.Parallelism, s.Succeeded, s.Running = 0, s.Running, nil
+			step(b, j, *s)
+			for i := range s.Succeeded {
+				s.Succeeded[i].Released = true
+			}
+		})},
 		{"busy", edited("", busy)},
 		{"busy-indexed", edited(indexed, busy)},
 		{"busy-budget", edited("", func(j *jobctl.Job, s *jobctl.Snapshot) { j.LedgerBudget = 1 << 20; busy(j, s) })},
@@ -106,6 +113,20 @@ func BenchmarkReconcile(b *testing.B) {
 			}
 		})
 	}
+}
+
+// BenchmarkBareLoop shows how much of the growth in cost is the processor's caches.
+func BenchmarkBareLoop(b *testing.B) {
+	atEachSize(b, "pods", func(b *testing.B, n int) {
+		_, pods := working(b, n, "")
+		for b.Loop() {
+			for i := range pods {
+				if pods[i].Disowned {
+					b.Fatal("no Pod is disowned")
+				}
+			}
+		}
+	})
 }
 
 func BenchmarkStatusJSON(b *testing.B) {
