@@ -164,6 +164,19 @@ func TestCheckerAllowsForLag(t *testing.T) {
 	require.ErrorContains(t, checker.Check(parseEvents(t, "0 created a; 1 ended a; 6 counted 0 0")), "NoneMissed")
 }
 
+func TestNoDeadlineComesInACentury(t *testing.T) {
+	inACentury := func(text string) []sim.Event {
+		events := parseEvents(t, text)
+		events[len(events)-1].Time = start.AddDate(100, 0, 0)
+		return events
+	}
+	for _, deadline := range []string{"", ", 'activeDeadlineSeconds': 9223372036854775807"} {
+		checker := jobtest.Checker{Spec: *parseSpec(t, two+deadline), Invariants: jobtest.Deadline | jobtest.JustVerdict}
+		require.NoError(t, checker.Check(inACentury("0 created a; 1 created b")))
+		require.ErrorContains(t, checker.Check(inACentury("0 created a; 1 judged failed DeadlineExceeded")), "JustVerdict")
+	}
+}
+
 func TestCheckerRefusesNonsense(t *testing.T) {
 	for events, want := range map[string]string{
 		"0 ended a":                         "event 0 (a ended) is about a Pod that was neither created nor adopted",

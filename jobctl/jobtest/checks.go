@@ -109,7 +109,7 @@ func (a *audit) checkCreation(e *sim.Event) {
 	if waited, delay := a.now-streak.last, t.shortestDelay(streak.failures); streak.failures > 0 && waited < delay {
 		a.broke(RetryDelay, "%s is created %v after failure %d in a row, and the delay is %v", e.Pod, waited, streak.failures, delay)
 	}
-	if a.going && a.now >= a.latestStart+t.deadline+a.lag {
+	if a.going && t.pastDeadline(a.now-a.latestStart-a.lag) {
 		a.broke(Deadline, "%s is created after the deadline of %v", e.Pod, t.deadline)
 	}
 }
@@ -147,7 +147,7 @@ func (a *audit) checkPrompt(e *sim.Event) {
 	if a.heldUp || a.deleting || a.verdict != nil || due <= a.steadySince {
 		return
 	}
-	if a.going && due > a.latestStart+t.deadline {
+	if a.going && t.pastDeadline(due-a.latestStart-time.Nanosecond) {
 		a.broke(Deadline, "the Job has no verdict %v after its start, with a deadline of %v", a.now-a.latestStart, t.deadline)
 	}
 	if draining := t.queue && a.can.successes > 0 && !t.suspended; a.active > a.allowed() && !draining {

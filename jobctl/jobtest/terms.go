@@ -123,3 +123,6 @@ func (t *terms) shortestDelay(failures int) time.Duration {
 	delay := min(base*growth, limit, never.Seconds()) * float64(100-curve.JitterPercent) / 100
 	return time.Duration(delay * float64(time.Second)).Truncate(time.Millisecond)
 }
+
+// pastDeadline reports whether the Job has a deadline, and that age has reached it.
+func (t *terms) pastDeadline(age time.Duration) bool { return t.deadline != never && age >= t.deadline }

@@ -78,7 +78,7 @@ func (a *audit) groundsForFailure() (grounds []jobctl.Reason) {
 	add(jobctl.ReasonPodFailurePolicy, slices.ContainsFunc(a.pods, func(p *podRecord) bool { return a.canHit(p, jobctl.FailJob) }))
 	add(jobctl.ReasonBackoffLimitExceeded, a.can.failures > t.backoffLimit ||
 		(t.Template.Spec.RestartPolicy == jobctl.RestartOnFailure && a.restarts >= max(t.backoffLimit, 1)))
-	add(jobctl.ReasonDeadlineExceeded, !t.suspended && a.now >= a.earliestStart+t.deadline)
+	add(jobctl.ReasonDeadlineExceeded, !t.suspended && t.pastDeadline(a.now-a.earliestStart))
 	add(jobctl.ReasonMaxFailedIndexesExceeded, t.MaxFailedIndexes != nil && failedIndexes > int(*t.MaxFailedIndexes))
 	add(jobctl.ReasonFailedIndexes, failedIndexes > 0 && failedIndexes+a.can.successes >= t.needed)
 	return grounds
