@@ -160,7 +160,7 @@ func (s *Spec) DeepCopyInto(out *Spec) {
 	*out = Spec{MatchLabels: maps.Clone(s.MatchLabels), MatchExpressions: slices.Clone(s.MatchExpressions)}
 	for i := range out.MatchExpressions {
 		r := &out.MatchExpressions[i]
-		r.DeepCopyInto(r)
+		r.Values = slices.Clone(r.Values)
 	}
 }
 
@@ -173,10 +173,4 @@ func (s *Spec) DeepCopy() *Spec {
 	out := new(Spec)
 	s.DeepCopyInto(out)
 	return out
-}
-
-// DeepCopyInto copies the requirement into out, sharing no memory with it.
-func (r *Requirement) DeepCopyInto(out *Requirement) {
-	*out = *r
-	out.Values = slices.Clone(r.Values)
 }
