@@ -28,7 +28,7 @@ func allocated(run func()) uint64 {
 
 func TestAnIdleReconcileAllocatesOnce(t *testing.T) {
 	for _, fields := range []string{"", indexed, indexed + `, "activeDeadlineSeconds": 9000, ` + ignoreRule} {
-		for _, n := range []int{10, 1000} {
+		for _, n := range []int{10, 1000, 10_000} {
 			job, pods := working(t, n, fields)
 			var plan jobctl.Plan
 			allocs := testing.AllocsPerRun(10, func() {
@@ -38,6 +38,18 @@ func TestAnIdleReconcileAllocatesOnce(t *testing.T) {
 			assert.EqualValues(t, n, plan.Status.Active)
 			assert.False(t, plan.Changed)
 		}
+	}
+}
+
+func TestABusyReconcileAllocatesLittleButItsNames(t *testing.T) {
+	for _, fields := range []string{"", indexed} {
+		job, pods := working(t, 10_000, fields)
+		var plan jobctl.Plan
+		allocs := testing.AllocsPerRun(10, func() {
+			plan, _ = jobctl.Reconcile(job, jobctl.Snapshot{Failed: pods[:50], Succeeded: pods[50:100], Running: pods[100:], Now: at(3600)})
+		})
+		require.Len(t, plan.Create, 100)
+		assert.LessOrEqual(t, allocs, 100.0+50, fields)
 	}
 }
 
