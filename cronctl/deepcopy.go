@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/jobplan/jobplan/internal/deepcopy"
 	"github.com/jobplan/jobplan/jobctl"
 )
 
@@ -35,24 +36,16 @@ func (s *Status) DeepCopyInto(out *Status) {
 }
 
 // DeepCopy returns a copy that shares nothing mutable, or nil for nil.
-func (s *Spec) DeepCopy() *Spec { return deepCopy(s, (*Spec).DeepCopyInto) }
+func (s *Spec) DeepCopy() *Spec { return deepcopy.Of(s, (*Spec).DeepCopyInto) }
 
 // DeepCopy returns a copy that shares nothing mutable, or nil for nil.
-func (s *Settings) DeepCopy() *Settings { return deepCopy(s, (*Settings).DeepCopyInto) }
+func (s *Settings) DeepCopy() *Settings { return deepcopy.Of(s, (*Settings).DeepCopyInto) }
 
 // DeepCopy returns a copy that shares nothing mutable, or nil for nil.
-func (s *Status) DeepCopy() *Status { return deepCopy(s, (*Status).DeepCopyInto) }
+func (s *Status) DeepCopy() *Status { return deepcopy.Of(s, (*Status).DeepCopyInto) }
 
 func (t *JobTemplate) clone() JobTemplate {
 	return JobTemplate{TemplateMetadata{maps.Clone(t.Metadata.Labels), maps.Clone(t.Metadata.Annotations)}, *t.Spec.DeepCopy()}
-}
-
-func deepCopy[T any](in *T, into func(in, out *T)) *T {
-	out := clone(in)
-	if in != nil {
-		into(in, out)
-	}
-	return out
 }
 
 func clone[T any](p *T) *T {

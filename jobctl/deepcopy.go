@@ -3,6 +3,8 @@ package jobctl
 import (
 	"maps"
 	"slices"
+
+	"github.com/jobplan/jobplan/internal/deepcopy"
 )
 
 // DeepCopyInto makes out a copy that shares nothing mutable. The code that
@@ -49,22 +51,13 @@ func (s *Status) DeepCopyInto(out *Status) {
 }
 
 // DeepCopy returns a copy that shares nothing mutable, or nil for nil.
-func (s *Spec) DeepCopy() *Spec { return deepCopy(s, (*Spec).DeepCopyInto) }
+func (s *Spec) DeepCopy() *Spec { return deepcopy.Of(s, (*Spec).DeepCopyInto) }
 
 // DeepCopy returns a copy that shares nothing mutable, or nil for nil.
-func (s *Settings) DeepCopy() *Settings { return deepCopy(s, (*Settings).DeepCopyInto) }
+func (s *Settings) DeepCopy() *Settings { return deepcopy.Of(s, (*Settings).DeepCopyInto) }
 
 // DeepCopy returns a copy that shares nothing mutable, or nil for nil.
-func (s *Status) DeepCopy() *Status { return deepCopy(s, (*Status).DeepCopyInto) }
-
-func deepCopy[T any](in *T, copyInto func(in, out *T)) *T {
-	if in == nil {
-		return nil
-	}
-	out := new(T)
-	copyInto(in, out)
-	return out
-}
+func (s *Status) DeepCopy() *Status { return deepcopy.Of(s, (*Status).DeepCopyInto) }
 
 func (p *PodFailurePolicy) clone() *PodFailurePolicy {
 	rules := slices.Clone(p.Rules)
