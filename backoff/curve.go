@@ -13,6 +13,8 @@ import (
 	"math"
 	"math/bits"
 	"time"
+
+	"github.com/jobplan/jobplan/internal/splitmix"
 )
 
 // A Curve gives the delay after each number of consecutive failures. Curves can be compared
@@ -143,9 +145,4 @@ func Key(parts ...string) uint64 {
 const fnvPrime = 1099511628211
 
 // scramble is one round of SplitMix64: neighbouring inputs give unrelated outputs.
-func scramble(x uint64) uint64 {
-	x += 0x9e3779b97f4a7c15
-	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
-	x = (x ^ x>>27) * 0x94d049bb133111eb
-	return x ^ x>>31
-}
+func scramble(x uint64) uint64 { return splitmix.Mix(x + 0x9e3779b97f4a7c15) }

@@ -1,6 +1,10 @@
 package cronctl
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/jobplan/jobplan/internal/splitmix"
+)
 
 func (p *planner) moveCursor(t int64) {
 	p.cursor, p.upcoming = t, p.ticks.next(t)
@@ -14,7 +18,7 @@ func (p *planner) jittered(tick int64) int64 {
 		return tick
 	}
 	window = min(window, min(p.ticks.next(tick), dusk+1)-tick)
-	return tick + int64(scramble(p.table.identity+uint64(tick))%uint64(window))
+	return tick + int64(splitmix.Mix(p.table.identity+uint64(tick))%uint64(window))
 }
 
 // dueBy returns the last tick that has come due by t, or dawn.

@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"strings"
 	"time"
+
+	"github.com/jobplan/jobplan/internal/splitmix"
 )
 
 // timetable is a CronJob's schedule and zone in their loaded form, with what they were made from.
@@ -69,7 +71,7 @@ func newTimetable(c *CronJob) *timetable {
 		rule, loc = t.schedule.rule.hash(), t.schedule.Location()
 	}
 	t.zoneName = loc.String()
-	t.scheduleHash, t.zoneHash = int64(scramble(rule)>>1|1), int64(hashText(0, t.zoneName)>>1|1)
+	t.scheduleHash, t.zoneHash = int64(splitmix.Mix(rule)>>1|1), int64(hashText(0, t.zoneName)>>1|1)
 	if t.timeZone != nil && t.zone == nil {
 		t.schedule, t.err = Schedule{}, zoneError{*t.timeZone}
 	}
@@ -84,18 +86,12 @@ func (r *rule) hash() uint64 {
 	return h
 }
 
-// hashText and scramble are part of the stored format: jitter and the ledger depend on their values.
+// hashText is part of the stored format: jitter and the ledger depend on its values.
 func hashText(h uint64, text string) uint64 {
 	for i := range len(text) {
 		h = (h ^ uint64(text[i])) * 0x100000001b3
 	}
-	return scramble(h + uint64(len(text)))
-}
-
-func scramble(h uint64) uint64 {
-	h = (h ^ h>>30) * 0xbf58476d1ce4e5b9
-	h = (h ^ h>>27) * 0x94d049bb133111eb
-	return h ^ h>>31
+	return splitmix.Mix(h + uint64(len(text)))
 }
 
 func equalPointees[T comparable](a, b *T) bool { return a == b || a != nil && b != nil && *a == *b }
