@@ -24,10 +24,15 @@ func (e *Extensions) timeout(pod *Pod) (since *time.Time, seconds *int64, condit
 // watch reports whether a timeout has run out. If not, it may be the first that will.
 func (r *round) watch(since time.Time, seconds *int64) (over bool) {
 	end, ok := expiry(since, seconds)
-	if over = ok && !end.after(instantOf(r.now)); ok && !over && (r.firstTimeout == instant{} || r.firstTimeout.after(end)) {
+	switch {
+	case !ok:
+		return false
+	case !end.after(instantOf(r.now)):
+		return true
+	case r.firstTimeout == instant{} || r.firstTimeout.after(end):
 		r.firstTimeout = end
 	}
-	return over
+	return false
 }
 
 // inTime reports whether the Pod is known to be within its timeout.
