@@ -219,7 +219,7 @@ func (f *faults) checkSelector(job *Job) {
 		f.add("spec.selector", "is generated: leave it out, or set manualSelector")
 	}
 	if !compiled.Matches(labels) {
-		f.add(labelsPath, "must match the selector")
+		f.add(labelsPath, "must match the selector, and do not meet "+compiled.Unmet(labels).String())
 	}
 }
 

@@ -95,6 +95,14 @@ func TestNewNeedsANameAndAUID(t *testing.T) {
 	assert.Equal(t, []string{"metadata.name", "metadata.uid"}, faultPaths(t, err))
 }
 
+func TestLabelsThatMissTheSelectorAreToldWhichConditionsFail(t *testing.T) {
+	spec := specOf(t, `"manualSelector": true, "selector": {"matchLabels": {"app": "web", "tier": "batch"}, "matchExpressions": [
+		{"key": "canary", "operator": "DoesNotExist"}, {"key": "env", "operator": "In", "values": ["qa", "prod"]}]}`)
+	spec.Template.Metadata.Labels = map[string]string{"app": "wbe", "tier": "batch", "canary": "yes", "env": "qa"}
+	_, err := jobctl.New("j", "uid-1", spec)
+	assert.EqualError(t, err, "spec.template.metadata.labels: must match the selector, and do not meet app=web,!canary")
+}
+
 func TestATemplateHasNoSelectorAndNoDefaults(t *testing.T) {
 	require.NoError(t, specOf(t, ignoreRule).ValidateTemplate())
 	err := specOf(t, `"completionMode": "Indexed", "selector": {}, "manualSelector": true`).ValidateTemplate()

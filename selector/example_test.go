@@ -19,6 +19,12 @@ func ExampleParse() {
 	// app=web,!canary,env in (prod,qa)
 }
 
+func ExampleSelector_Unmet() {
+	s := selector.MustParse("app=web,env in (prod,qa),!canary")
+	fmt.Println(s.Unmet(map[string]string{"app": "web", "env": "dev"}))
+	// Output: env in (prod,qa)
+}
+
 func ExampleSpec_Faults() {
 	spec := selector.Spec{MatchExpressions: []selector.Requirement{{Key: "env", Operator: selector.In}}}
 	for path, err := range spec.Faults() {

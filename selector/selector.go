@@ -90,6 +90,13 @@ func (s Selector) Matches(labels map[string]string) bool {
 	return true
 }
 
+// Unmet returns the conditions that the labels fail, to name in a message.
+func (s Selector) Unmet(labels map[string]string) Selector {
+	return Selector{slices.DeleteFunc(slices.Clone(s.terms), func(t term) bool {
+		return Selector{[]term{t}}.Matches(labels)
+	})}
+}
+
 // shortList is the length up to which reading a whole list beats searching or hashing.
 const shortList = 8
 
