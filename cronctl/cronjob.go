@@ -83,7 +83,7 @@ func (c CronJob) Schedule() (Schedule, error) {
 // recordSchedule starts a ledger if there is none, so that an edit is noticed even if it comes
 // before the first Reconcile.
 func (c *CronJob) recordSchedule() {
-	if c.Status.Ledger.bookOf(c) != nil {
+	if c.Status.Ledger.bookOf(c) != nil || c.Status.Err() != nil {
 		return
 	}
 	b := &book{name: c.Name, uid: c.UID, marks: noMarks}

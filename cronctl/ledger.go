@@ -18,6 +18,10 @@ type book struct {
 	name, uid string
 	marks
 	entries []entry // in the order of planning
+
+	// unreadable is the text of a ledger that could not be read, and fault says why.
+	unreadable string
+	fault      error
 }
 
 // marks is the part of a ledger that has a fixed size.
@@ -120,7 +124,7 @@ func (l Ledger) IsZero() bool { return l.book == nil }
 func (l Ledger) Equal(other Ledger) bool {
 	a, b := l.book, other.book
 	return a == b || a != nil && b != nil &&
-		a.name == b.name && a.uid == b.uid && a.marks == b.marks && slices.Equal(a.entries, b.entries)
+		a.unreadable == b.unreadable && a.name == b.name && a.uid == b.uid && a.marks == b.marks && slices.Equal(a.entries, b.entries)
 }
 
 // bookOf returns the ledger's contents if they are those of c, and otherwise nil.

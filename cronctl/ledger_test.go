@@ -58,14 +58,23 @@ func TestLedgerOfAnotherCronJobIsIgnored(t *testing.T) {
 }
 
 func TestDamagedLedgerIsRefused(t *testing.T) {
-	good := busyRig(t).Status.Ledger
-	text, ledger := good.String(), good
-	for i := 1; i < len(text); i++ {
-		require.ErrorContains(t, ledger.UnmarshalText([]byte(text[:i])), "damaged")
+	r := busyRig(t)
+	ledger := &r.Status.Ledger
+	text := ledger.String()
+	fault := func(text string) error {
+		require.NoError(t, ledger.UnmarshalText([]byte(text)))
+		updated, err := r.Update(r.Spec)
+		require.NoError(t, err)
+		require.Equal(t, text, viaJSON(t, updated.Status).Ledger.String(), "the text is kept")
+		_, err = cronctl.Reconcile(updated, r.Snapshot)
+		require.ErrorAs(t, err, new(*jobctl.UnreadableError))
+		return err
 	}
-	require.ErrorContains(t, ledger.UnmarshalText([]byte(text[:20]+"AA"+text[22:])), "damaged")
-	require.ErrorContains(t, ledger.UnmarshalText([]byte("2"+text[1:])), `format "2"`)
-	assert.True(t, ledger.Equal(good))
+	for i := 1; i < len(text); i++ {
+		require.ErrorContains(t, fault(text[:i]), "damaged")
+	}
+	require.ErrorContains(t, fault(text[:20]+"AA"+text[22:]), "damaged")
+	require.ErrorContains(t, fault("9"+text[1:]), `format "9"`)
 
 	require.NoError(t, ledger.UnmarshalText(nil))
 	assert.True(t, ledger.IsZero())
@@ -76,7 +85,9 @@ func TestLedgerWithAnOverlongNameIsRefused(t *testing.T) {
 	for length, want := range map[int]error{253: nil, 254: envelope.ErrDamaged} {
 		const zeroFields = 19
 		packed := append(binary.AppendUvarint(nil, uint64(length)), make([]byte, length+zeroFields)...)
-		assert.ErrorIs(t, new(cronctl.Ledger).UnmarshalText(envelope.Seal("1", packed)), want)
+		var status cronctl.Status
+		require.NoError(t, status.Ledger.UnmarshalText(envelope.Seal("1", packed)))
+		assert.ErrorIs(t, status.Err(), want)
 	}
 }
 
@@ -107,7 +118,8 @@ func FuzzLedger(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		stored := c
-		if stored.Status.Ledger.UnmarshalText(envelope.Seal("1", slices.Clip(data))) != nil {
+		require.NoError(t, stored.Status.Ledger.UnmarshalText(envelope.Seal("1", slices.Clip(data))))
+		if stored.Status.Err() != nil {
 			return
 		}
 		plan, err := cronctl.Reconcile(stored, snapshot)

@@ -1,8 +1,8 @@
 package cronctl
 
 import (
+	"cmp"
 	"encoding/binary"
-	"fmt"
 	"math"
 
 	"github.com/jobplan/jobplan/internal/envelope"
@@ -17,26 +17,26 @@ func (l Ledger) MarshalText() ([]byte, error) {
 	if l.book == nil {
 		return []byte{}, nil
 	}
+	if l.book.fault != nil {
+		return []byte(l.book.unreadable), nil
+	}
 	c := codec{data: make([]byte, 0, 192)}
 	c.book(l.book)
 	return envelope.Seal(ledgerVersion, c.data), nil
 }
 
-// UnmarshalText reads what MarshalText wrote. It refuses text that is damaged, or in a format of a
-// later release, and then leaves the ledger as it was.
+// UnmarshalText reads what MarshalText wrote. It never fails: text that is damaged, or in a format
+// of a later release, is kept as it is, and Reconcile refuses it.
 func (l *Ledger) UnmarshalText(text []byte) error {
 	if len(text) == 0 {
 		*l = Ledger{}
 		return nil
 	}
 	data, err := envelope.Open(ledgerVersion, text)
-	if err != nil {
-		return fmt.Errorf("cronctl: %w", err)
-	}
 	c, b := codec{data: data, reading: true}, new(book)
 	c.book(b)
 	if c.failed || len(c.data) > 0 {
-		return fmt.Errorf("cronctl: %w", envelope.ErrDamaged)
+		b = &book{unreadable: string(text), fault: cmp.Or(err, envelope.ErrDamaged)}
 	}
 	l.book = b
 	return nil

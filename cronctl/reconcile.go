@@ -46,8 +46,10 @@ func Reconcile(cronJob CronJob, snapshot Snapshot) (Plan, error) {
 
 func checkInput(c *CronJob, s *Snapshot) error {
 	switch {
-	case s.Now.IsZero():
-		return errors.New("cronctl: the snapshot has no time: set Snapshot.Now")
+	case s.Now.Unix() <= dawn || s.Now.Unix() > dusk:
+		return errors.New("cronctl: Snapshot.Now is required, and must be in the years 1 to 9999")
+	case c.Status.Err() != nil:
+		return c.Status.Err()
 	case s.Lag < 0:
 		return fmt.Errorf("cronctl: the snapshot's lag, %v, is negative", s.Lag)
 	case c.Name == "" || len(c.Name) > maxStoredName:
@@ -69,8 +71,9 @@ type planner struct {
 	table    *timetable
 	ticks    Schedule
 
-	now, lag int64 // now is rounded down, and lag up
-	wake     int64
+	now, lag  int64 // now is rounded down, and lag up
+	wake      int64
+	monotonic bool
 
 	marks
 	entries []entry
@@ -87,7 +90,7 @@ type planner struct {
 func (p *planner) start(c *CronJob, table *timetable, s *Snapshot) {
 	p.spec, p.deleting = c.Spec.Settings, c.Deleting
 	p.table, p.ticks = table, table.schedule
-	p.now, p.wake = seconds(s.Now), never
+	p.now, p.wake, p.monotonic = seconds(s.Now), never, s.Monotonic
 	if s.Lag > 0 {
 		p.lag = int64((s.Lag-1)/time.Second) + 1
 	}

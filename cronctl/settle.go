@@ -128,7 +128,7 @@ func (p *planner) forget(runs sightings) {
 		case e.state == planned:
 			p.load.planned++
 		case runs.find(e.name) != nil:
-		case p.lag > 0 && p.now < p.shownBy(e):
+		case p.lag > 0 && p.now < p.shownBy(e) && (!p.monotonic || !e.wasSeen()):
 			p.load.doubtful++
 			if e.since > p.now {
 				p.edit(i).since = p.now // the clock has stepped back, which does not lengthen the lag

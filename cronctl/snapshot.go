@@ -20,6 +20,9 @@ type Snapshot struct {
 	// Lag is how far the lists may be behind: they show everything that happened up to Now minus
 	// Lag. It is zero for an executor that knows.
 	Lag time.Duration
+	// Monotonic promises that no snapshot is older than an earlier one, as with one informer. A run
+	// that was seen and is then absent has gone, whatever the Lag.
+	Monotonic bool
 }
 
 // Run is what the caller sees of one run. Only Name is required.

@@ -3,6 +3,8 @@ package cronctl
 import (
 	"slices"
 	"time"
+
+	"github.com/jobplan/jobplan/jobctl"
 )
 
 // Status is all that has to be remembered of a CronJob. It has the JSON names of batch/v1, and comes
@@ -63,6 +65,15 @@ type RunRef struct {
 	Name string `json:"name"`
 	// +optional
 	UID string `json:"uid,omitempty"`
+}
+
+// Err returns a [*jobctl.UnreadableError] if the ledger was decoded from text that cannot be read,
+// and otherwise nil.
+func (s Status) Err() error {
+	if b := s.Ledger.book; b != nil && b.fault != nil {
+		return &jobctl.UnreadableError{Path: "status.ledger", Err: b.fault}
+	}
+	return nil
 }
 
 // Equal reports whether two statuses say the same. It ignores the fields that only show the ledger.

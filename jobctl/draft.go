@@ -225,6 +225,9 @@ func (r *round) tidyLeavers() {
 		if l.sight == seenEnded || (l.sight == notSeen && r.reached(r.visibleAt(l.since))) {
 			continue
 		}
+		if l.sight == seenRunning && r.snapshot.Monotonic {
+			l.since = instant{}
+		}
 		if l.sight == notSeen {
 			r.missing = append(r.missing, len(r.book.leavers))
 		}
@@ -238,6 +241,9 @@ func (r *round) tidyLeavers() {
 func (r *round) tidyStrays() {
 	r.book.strays = make([]stray, 0, len(r.strays))
 	for _, s := range r.strays {
+		if !s.seen && r.snapshot.Monotonic {
+			continue
+		}
 		if !s.seen {
 			if !s.gone && r.reached(r.visibleAt(s.since)) {
 				s.gone, s.since = true, instantOf(r.now)

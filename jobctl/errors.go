@@ -13,6 +13,21 @@ import (
 // planned after the Job's status was saved. Read the Job again.
 var ErrStaleStatus = errors.New("the status is older than the Pods")
 
+// UnreadableError is Reconcile's error for a status that was edited, cut short, or written by a later
+// release. Decoding keeps the text of such a field and encodes it unchanged, so nothing is lost, and
+// other objects in the same list are not held up.
+type UnreadableError struct {
+	// Path names the field, such as "status.ledger".
+	Path string
+	Err  error
+}
+
+// Error returns the path and what is wrong with the field.
+func (e *UnreadableError) Error() string { return e.Path + " cannot be read: " + e.Err.Error() }
+
+// Unwrap returns Err.
+func (e *UnreadableError) Unwrap() error { return e.Err }
+
 // FieldError is one fault in a spec.
 type FieldError struct {
 	// Path names the field as an API server does, such as "spec.parallelism".

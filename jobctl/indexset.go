@@ -54,8 +54,8 @@ func ParseIndexSet(text string) (IndexSet, error) {
 	return set, nil
 }
 
-// UnmarshalText never fails: like Kubernetes reading a status, it skips what it
-// cannot read. Validate reports a faulty list in a spec, by its field.
+// UnmarshalText never fails, and keeps faulty text. Validate reports a faulty list
+// in a spec, and Reconcile one in a status, by its field.
 func (s *IndexSet) UnmarshalText(text []byte) error {
 	written := string(text)
 	set, err := readIndexes(written)
@@ -82,8 +82,8 @@ func (s IndexSet) String() string { return string(s.text()) }
 // Len returns the number of indexes.
 func (s IndexSet) Len() int { return s.count }
 
-// IsZero reports whether the set is empty.
-func (s IndexSet) IsZero() bool { return s.count == 0 }
+// IsZero reports whether the set is empty, and has no faulty text to keep.
+func (s IndexSet) IsZero() bool { return s.count == 0 && s.written == "" }
 
 // Contains reports whether the index is in the set.
 func (s IndexSet) Contains(index int32) bool {

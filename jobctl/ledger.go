@@ -47,6 +47,10 @@ type book struct {
 	leavers []leaver
 	strays  []stray
 
+	// unreadable is the text of a ledger that could not be read, and fault says why.
+	unreadable string
+	fault      error
+
 	// These follow from slots.
 	open  int
 	table []int32 // a hash table of positions in slots, plus 1
@@ -89,7 +93,7 @@ const (
 // be running even though a lagging snapshot does not show it.
 type leaver struct {
 	slot, attempt int32
-	since         instant
+	since         instant // zero if the Pod's absence means that it has gone
 	why           stopCause
 }
 
@@ -130,7 +134,7 @@ func (c stopCause) reason(verdict Reason) Reason {
 }
 
 func (b *book) equal(other *book) bool {
-	return b.header == other.header && sameElements(b.slots, other.slots) && sameElements(b.histories, other.histories) &&
+	return b.header == other.header && b.unreadable == other.unreadable && sameElements(b.slots, other.slots) && sameElements(b.histories, other.histories) &&
 		sameElements(b.leavers, other.leavers) && sameElements(b.strays, other.strays)
 }
 

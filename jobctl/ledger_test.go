@@ -63,12 +63,16 @@ func TestADamagedLedgerIsRefused(t *testing.T) {
 		flipped := []byte(text)
 		flipped[i] ^= 1
 		for _, damaged := range [][]byte{flipped, []byte(text[:i+1])} {
-			ledger := sound
-			require.Error(t, ledger.UnmarshalText(damaged), "%s", damaged)
-			assert.Equal(t, sound, ledger)
+			require.Error(t, faultOf(damaged), "%s", damaged)
 		}
 	}
-	require.ErrorContains(t, new(Ledger).UnmarshalText([]byte("2"+text[1:])), `has format "2"`)
+	require.ErrorContains(t, faultOf([]byte("9"+text[1:])), `has format "9"`)
+}
+
+func faultOf(text []byte) error {
+	var status Status
+	_ = status.Ledger.UnmarshalText(text)
+	return status.Err()
 }
 
 func TestAnEmptyLedgerIsEmptyText(t *testing.T) {
@@ -95,7 +99,7 @@ func TestALedgerCannotUnpackPastMaxSlots(t *testing.T) {
 			w.number(n)
 		}
 		w.bits(0b111, 3) // open; no leavers; no strays
-		return new(Ledger).UnmarshalText(sealed(w.finish()))
+		return faultOf(sealed(w.finish()))
 	}
 	require.NoError(t, claiming(MaxSlots))
 	require.ErrorIs(t, claiming(MaxSlots+1), envelope.ErrDamaged)

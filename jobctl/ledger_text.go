@@ -1,7 +1,6 @@
 package jobctl
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
@@ -17,13 +16,16 @@ func (l Ledger) MarshalText() ([]byte, error) {
 	if l.book == nil {
 		return []byte{}, nil
 	}
+	if l.book.fault != nil {
+		return []byte(l.book.unreadable), nil
+	}
 	var w bitWriter
 	l.book.write(&w)
 	return envelope.Seal(ledgerVersion, w.finish()), nil
 }
 
-// UnmarshalText reads what MarshalText wrote. It refuses text that is damaged, or
-// in a format of a later release, and then leaves the ledger as it was.
+// UnmarshalText reads what MarshalText wrote. It never fails: text that is damaged, or
+// in a format of a later release, is kept as it is, and Reconcile refuses it.
 func (l *Ledger) UnmarshalText(text []byte) error {
 	if len(text) == 0 {
 		*l = Ledger{}
@@ -35,7 +37,7 @@ func (l *Ledger) UnmarshalText(text []byte) error {
 		err = envelope.ErrDamaged
 	}
 	if err != nil {
-		return fmt.Errorf("jobctl: %w", err)
+		b = book{unreadable: string(text), fault: err}
 	}
 	*l = b.seal()
 	return nil

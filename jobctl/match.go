@@ -67,6 +67,11 @@ func (r *round) identify() {
 	for _, pods := range [...]*[]Pod{&r.snapshot.Running, &r.snapshot.Succeeded, &r.snapshot.Failed} {
 		*pods = slices.Clone(*pods)
 		r.job.Identify(*pods)
+		for i := range *pods {
+			if pod := &(*pods)[i]; pod.lacksIndex() {
+				pod.Slot = -1
+			}
+		}
 	}
 }
 
@@ -175,7 +180,7 @@ func (r *round) matchPod(pod *Pod, seen sight) (unsettled bool, err error) {
 		return false, fmt.Errorf("jobctl: a Pod (slot %d, attempt %d) has no name", pod.Slot, pod.Attempt)
 	case pod.Attempt < 0 || (pod.Slot < 0 && !pod.stray()):
 		return false, fmt.Errorf("jobctl: Pod %q has slot %d and attempt %d, which no plan gives", pod.Name, pod.Slot, pod.Attempt)
-	case pod.stray() && r.names().gave(pod.Name):
+	case pod.lacksIndex(), pod.stray() && r.names().gave(pod.Name):
 		return false, errUnidentified
 	case pod.Disowned:
 		seen = seenEnded // as far as this Job is concerned

@@ -22,6 +22,9 @@ type Snapshot struct {
 	// up to Now minus Lag. It is zero for an executor that knows. It delays only
 	// what follows from a Pod's absence.
 	Lag time.Duration
+	// Monotonic promises that no snapshot is older than an earlier one, as with one
+	// informer. A Pod that was seen and is then absent has gone, whatever the Lag.
+	Monotonic bool
 }
 
 // Pod is what the caller sees of one Pod. Its Name is enough to run a Job; a
@@ -32,9 +35,11 @@ type Pod struct {
 	// Slot and Attempt are those of the Pod's Creation. If they are left out,
 	// Reconcile reads them from the name, which is slower. Attempt is 0 for a Pod
 	// that no plan asked for, such as an adopted one. That Pod is known by its
-	// name, and in an Indexed Job its Slot is its completion index, or -1 if it
-	// has none.
+	// name, and has a completion index only if Slot is above 0 or HasIndex is set.
 	Slot, Attempt int32
+	// HasIndex says that the Slot of a Pod that no plan asked for is its completion
+	// index even if it is 0, and not just left out.
+	HasIndex bool
 
 	// Phase says how far a Pod in Snapshot.Running has got.
 	Phase Phase
@@ -138,6 +143,21 @@ func (p *Pod) terminating() bool { return !p.Deleted.IsZero() }
 // stray reports whether the Pod is one that no plan asked for.
 func (p *Pod) stray() bool { return p.Attempt == 0 }
 
+// lacksIndex reports whether the Pod's Slot is 0 only because it was left out.
+func (p *Pod) lacksIndex() bool { return p.stray() && p.Slot == 0 && !p.HasIndex }
+
+// bounded returns a time that the Pod reports, moved to between its creation and now. A node's clock
+// can be wrong either way.
+func (p *Pod) bounded(t, now time.Time) time.Time {
+	if t.IsZero() {
+		return t
+	}
+	if t = later(t, p.Created); t.After(now) {
+		return now
+	}
+	return t
+}
+
 // exitTime returns when the Pod is known to have ended, or zero.
 func (p *Pod) exitTime() time.Time {
 	if !p.Finished.IsZero() {
@@ -172,7 +192,7 @@ func (p *Pod) finishTime(now time.Time) time.Time {
 	}
 	for _, t := range [...]time.Time{p.exitTime(), unready, p.Deleted, p.Created} {
 		if !t.IsZero() {
-			return t
+			return p.bounded(t, now)
 		}
 	}
 	return now

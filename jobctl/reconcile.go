@@ -73,6 +73,10 @@ func (r *round) begin() error {
 		return errors.New("jobctl: the Job's LedgerBudget is negative")
 	}
 
+	if err := job.Status.Err(); err != nil {
+		return err
+	}
+
 	r.rules = job.Spec.rules()
 	r.now = r.snapshot.Now.UTC()
 	r.plan.Status = job.Status

@@ -1,6 +1,7 @@
 package jobctl_test
 
 import (
+	"encoding/json"
 	"math"
 	"testing"
 	"time"
@@ -89,12 +90,75 @@ func TestAPlannedPodNeedsOnlyItsName(t *testing.T) {
 
 func TestAStatusFromKubernetesIsTakenUp(t *testing.T) {
 	job := jobOf(t, indexed5+`, "parallelism": 5`)
-	require.NoError(t, job.Status.CompletedIndexes.UnmarshalText([]byte("0,junk,3-9")))
+	require.NoError(t, job.Status.CompletedIndexes.UnmarshalText([]byte("0,3,4,5-9")))
 	plan := step(t, &job, jobctl.Snapshot{Running: pods{{Name: "job-1-x7b2k", Slot: 1}}, Now: noon})
 	require.Len(t, plan.Create, 1)
 	assert.EqualValues(t, 2, plan.Create[0].Slot)
 	assert.EqualValues(t, 3, plan.Status.Succeeded)
 	assert.Equal(t, jobctl.IndexesOf(0, 3, 4), reloaded(t, plan.Status).CompletedIndexes)
+}
+
+func TestAnUnreadableStatusIsKeptAndRefused(t *testing.T) {
+	for field, text := range map[string]string{"ledger": "1.AAAA", "completedIndexes": "0-", "failedIndexes": "3,1"} {
+		stored := `{"` + field + `": "` + text + `"}`
+		job := jobOf(t, indexed5)
+		require.NoError(t, json.Unmarshal([]byte(stored), &job.Status))
+		written, err := json.Marshal(job.Status)
+		require.NoError(t, err)
+		assert.JSONEq(t, stored, string(written))
+
+		_, err = jobctl.Reconcile(job, jobctl.Snapshot{Now: noon})
+		var unreadable *jobctl.UnreadableError
+		require.ErrorAs(t, err, &unreadable)
+		assert.Equal(t, "status."+field, unreadable.Path)
+	}
+}
+
+func TestAPodThatNoPlanAskedForHasAnIndexOnlyIfItIsGivenOne(t *testing.T) {
+	for want, pod := range map[string]jobctl.Pod{"": {}, "0": {HasIndex: true}, "2": {Slot: 2}} {
+		job := jobOf(t, indexed5+`, "parallelism": 1`)
+		pod.Name = "debug-shell"
+		plan := step(t, &job, jobctl.Snapshot{Running: start(t, &job), Succeeded: pods{pod}, Now: at(1)})
+		assert.Equal(t, want, plan.Status.CompletedIndexes.String())
+		assert.Equal(t, want == "0", len(plan.Delete) > 0)
+	}
+}
+
+func TestAStoppedPodThatHasGoneCostsTheLagOnlyIfSnapshotsCanGoBack(t *testing.T) {
+	for _, monotonic := range []bool{true, false} {
+		job := jobOf(t, `"activeDeadlineSeconds": 5`)
+		step(t, &job, jobctl.Snapshot{Running: start(t, &job), Now: at(5), Lag: time.Minute, Monotonic: monotonic})
+		plan := step(t, &job, jobctl.Snapshot{Now: at(6), Lag: time.Minute, Monotonic: monotonic})
+		assert.Equal(t, monotonic, plan.Status.Finished())
+	}
+	job := jobOf(t, `"activeDeadlineSeconds": 5`)
+	start(t, &job)
+	plan := step(t, &job, jobctl.Snapshot{Now: at(5), Lag: time.Minute, Monotonic: true})
+	assert.Equal(t, jobctl.ReasonPodsUnseen, plan.Wait, "a Pod that was never seen may yet turn up")
+}
+
+func TestAFailureFromTheFutureDelaysFromNow(t *testing.T) {
+	job := jobOf(t, "")
+	failed := start(t, &job)
+	failed[0].Finished = noon.AddDate(1, 0, 0)
+	assert.Equal(t, at(15), step(t, &job, jobctl.Snapshot{Failed: failed, Now: at(5)}).Wake)
+}
+
+func TestAFailureWithAnEarlierTimeDoesNotShortenTheDelay(t *testing.T) {
+	job := jobOf(t, `"parallelism": 2, "completions": 2`)
+	both := start(t, &job)
+	both[0].Finished, both[1].Created = at(3600), noon
+	step(t, &job, jobctl.Snapshot{Failed: both[:1], Running: both[1:], Now: at(3600)})
+	assert.Equal(t, at(3620), step(t, &job, jobctl.Snapshot{Failed: both[1:], Now: at(3601)}).Wake)
+}
+
+func TestARunTimeoutStartsNoEarlierThanThePod(t *testing.T) {
+	job := jobOf(t, `"extensions": {"runTimeoutSeconds": 600}`)
+	running := start(t, &job)
+	running[0].Created, running[0].Started = noon, at(-660)
+	plan := step(t, &job, jobctl.Snapshot{Running: running, Now: at(2)})
+	assert.Empty(t, plan.Delete)
+	assert.Equal(t, at(600), plan.Wake)
 }
 
 func TestSurplusPodsGoInRankOrder(t *testing.T) {
@@ -133,9 +197,11 @@ func TestTheRetryDelayRunsFromTheBestKnownFinishTime(t *testing.T) {
 		2: {Containers: exits(at(2), at(1)), ReadyChanged: at(4)},
 		3: {Containers: exits(never, at(3)), ReadyChanged: at(4)},
 		4: {Containers: exits(at(2), never), ReadyChanged: at(4), Deleted: at(5)},
-		5: {Ready: true, ReadyChanged: at(4), Deleted: at(5), Created: at(6)},
+		5: {Ready: true, ReadyChanged: at(4), Deleted: at(5), Created: at(0)},
 		6: {Created: at(6)},
 		7: {},
+		// A node's clock can be wrong either way.
+		0: {Finished: at(-660), Created: at(0)},
 	} {
 		job := jobOf(t, "")
 		pod.Name = "a"

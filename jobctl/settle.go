@@ -105,7 +105,7 @@ func (r *round) settleFailures(lastSuccess time.Time) {
 		r.book.streak, r.book.lastFailure = 0, instant{}
 	}
 	if streak > 0 {
-		r.book.streak, r.book.lastFailure = saturated(int64(r.book.streak)+streak), instantOf(lastFailure)
+		r.book.streak, r.book.lastFailure = saturated(int64(r.book.streak)+streak), r.book.lastFailure.orLater(instantOf(lastFailure))
 	}
 }
 
@@ -197,7 +197,7 @@ func (r *round) dropInvalidIndexes() {
 
 // noteEnd adds the end of a Pod that may decide the Job to the evidence.
 func (r *round) noteEnd(pod *Pod) {
-	end := pod.exitTime()
+	end := pod.bounded(pod.exitTime(), r.now)
 	r.lastEnd, r.undated = later(r.lastEnd, end), r.undated || end.IsZero()
 }
 

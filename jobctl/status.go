@@ -121,6 +121,21 @@ func (s Status) Verdict() (Condition, bool) {
 	return Condition{}, false
 }
 
+// Err returns an [*UnreadableError] if the ledger or an index list was decoded from text that cannot
+// be read, and otherwise nil.
+func (s Status) Err() error {
+	if b := s.Ledger.book; b != nil && b.fault != nil {
+		return &UnreadableError{"status.ledger", b.fault}
+	}
+	if err := s.CompletedIndexes.fault(); err != nil {
+		return &UnreadableError{"status.completedIndexes", err}
+	}
+	if err := s.FailedIndexes.fault(); err != nil {
+		return &UnreadableError{"status.failedIndexes", err}
+	}
+	return nil
+}
+
 // Equal reports whether two statuses say the same.
 func (s Status) Equal(other Status) bool { return s.equal(&other) }
 

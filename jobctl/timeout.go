@@ -11,14 +11,17 @@ func (e *Extensions) timesActivePods() bool {
 
 // timeout returns the one limit on how long a running Pod may stay as it is: when
 // it began, its length or nil, and the condition of a Pod that outstays it.
-func (e *Extensions) timeout(pod *Pod) (since *time.Time, seconds *int64, condition PodConditionType) {
+func (e *Extensions) timeout(pod *Pod) (since time.Time, seconds *int64, condition PodConditionType) {
 	switch {
 	case pod.terminating():
-		return &pod.Deleted, e.TerminatingTimeoutSeconds, PodTerminatingTimeout
+		return later(pod.Deleted, pod.Created), e.TerminatingTimeoutSeconds, PodTerminatingTimeout
 	case pod.Phase == PhaseRunning, pod.Phase == PhaseUnknown && !pod.Started.IsZero():
-		return &pod.Started, e.RunTimeoutSeconds, PodRunTimeout
+		if pod.Started.IsZero() {
+			return pod.Started, e.RunTimeoutSeconds, PodRunTimeout
+		}
+		return later(pod.Started, pod.Created), e.RunTimeoutSeconds, PodRunTimeout
 	}
-	return &pod.Created, e.PendingTimeoutSeconds, PodPendingTimeout
+	return pod.Created, e.PendingTimeoutSeconds, PodPendingTimeout
 }
 
 // watch reports whether a timeout has run out. If not, it may be the first that will.
@@ -38,7 +41,7 @@ func (r *round) watch(since time.Time, seconds *int64) (over bool) {
 // inTime reports whether the Pod is known to be within its timeout.
 func (r *round) inTime(pod *Pod) bool {
 	since, seconds, _ := r.job.Spec.Extensions.timeout(pod)
-	return seconds == nil || (!since.IsZero() && !r.watch(*since, seconds))
+	return seconds == nil || (!since.IsZero() && !r.watch(since, seconds))
 }
 
 // failsWhileRunning reports whether an unsettled Pod counts as failed although it
@@ -55,11 +58,11 @@ func (r *round) failsWhileRunning(pod *Pod) (f failure, failed bool, err error) 
 		}
 		return f, false, fmt.Errorf("jobctl: Pod %q %s runs from", pod.Name, lacks)
 	}
-	if !r.watch(*since, seconds) {
+	if !r.watch(since, seconds) {
 		return f, false, nil
 	}
 	f = failure{pod: pod, running: true, why: bySupersession, condition: condition}
-	switch f.when, _ = r.elapsed(*since, seconds); condition {
+	switch f.when, _ = r.elapsed(since, seconds); condition {
 	case PodRunTimeout:
 		f.why = byRunTimeout
 	case PodPendingTimeout:

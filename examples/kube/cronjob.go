@@ -34,7 +34,7 @@ func RefreshCronJob(cronJob *cronctl.CronJob, object *batchv1.CronJob) error {
 			return cronctl.RunRef{Name: ref.Name, UID: string(ref.UID)}
 		}),
 	}
-	if err := readLedger(&object.ObjectMeta, &status.Ledger); err != nil {
+	if err := readLedger(&object.ObjectMeta, &status.Ledger, &status); err != nil {
 		return err
 	}
 	cronJob.Name, cronJob.UID, cronJob.Created = object.Name, string(object.UID), object.CreationTimestamp.Time

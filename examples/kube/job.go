@@ -30,7 +30,7 @@ func Job(object *batchv1.Job) (jobctl.Job, error) {
 	if err := checkExtensions(&job.Spec); err != nil {
 		return jobctl.Job{}, err
 	}
-	if err := readLedger(&object.ObjectMeta, &job.Status.Ledger); err != nil {
+	if err := readLedger(&object.ObjectMeta, &job.Status.Ledger, &job.Status); err != nil {
 		return jobctl.Job{}, err
 	}
 	if object.Annotations[seal.Annotation] != "" && seal.Due(object) && !Finished(object) && !seal.Fits(object, object.Annotations[LedgerAnnotation]) {

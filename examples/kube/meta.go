@@ -82,8 +82,9 @@ func setExtensions[E comparable](meta *metav1.ObjectMeta, extensions E) error {
 	return nil
 }
 
-func readLedger(meta *metav1.ObjectMeta, ledger encoding.TextUnmarshaler) error {
-	if err := ledger.UnmarshalText([]byte(meta.Annotations[LedgerAnnotation])); err != nil {
+func readLedger(meta *metav1.ObjectMeta, ledger encoding.TextUnmarshaler, status interface{ Err() error }) error {
+	_ = ledger.UnmarshalText([]byte(meta.Annotations[LedgerAnnotation])) // the status tells of any fault
+	if err := status.Err(); err != nil {
 		return &AnnotationError{LedgerAnnotation, err}
 	}
 	return nil

@@ -85,6 +85,7 @@ func indexStrays(lists [3][]jobctl.Pod, pods []*corev1.Pod) {
 			if out.Slot = int32(index); err != nil || index < 0 {
 				out.Slot = -1
 			}
+			out.HasIndex = out.Slot >= 0
 		}
 		*list = (*list)[1:]
 	}

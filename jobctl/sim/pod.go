@@ -77,6 +77,7 @@ func (c *Cluster) create(j *job, creation jobctl.Creation, how Kind) {
 	}
 	p := &pod{sighting: sighting{Pod: creation.Pod()}, job: j, position: len(j.pods), creation: creation}
 	p.Phase, p.Created, p.Containers = jobctl.PhasePending, c.now, j.containers
+	p.HasIndex = p.Attempt == 0 && p.Slot >= 0
 	j.pods, j.byName[p.Name] = append(j.pods, p), p
 	c.report(p, Event{Kind: how})
 	switch c.draw(p); {

@@ -92,6 +92,7 @@ func (p *player) observe() jobctl.Snapshot {
 	}
 	snapshot, catchUp := c.cache.snapshot(now, shows)
 	if p.Faults&RewindingSnapshots == 0 {
+		snapshot.Monotonic = true
 		c.cache.commit(changes)
 	}
 	if p.wakeAt(catchUp); !catchUp.IsZero() && p.troubled() && p.Dice.oneIn(2) {
