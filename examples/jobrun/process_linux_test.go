@@ -46,5 +46,6 @@ func TestPodsThatAreStoppedOnAFullDiskAreNotLost(t *testing.T) {
 		run; rm disk/junk; touch resumed; run`).CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.Contains(t, string(out), "interrupted")
+	assert.NotContains(t, string(out), " lost ")
 	assert.Contains(t, string(out), "60 Succeeded / 0 Failed")
 }

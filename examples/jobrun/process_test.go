@@ -62,11 +62,11 @@ func tryLock(path string) (file *os.File, free bool) {
 const promptExit = "atexit_sleep_ms=0"
 
 // podsJob returns an Indexed Job whose Pods are playPod in dir.
-func podsJob(t *testing.T, dir, extensions, settings, work string) string {
+func podsJob(t *testing.T, dir, settings, work string) string {
 	t.Helper()
 	self, err := os.Executable()
 	require.NoError(t, err)
-	return shellJob("j", extensions, "completionMode: Indexed, "+settings,
+	return shellJob("j", "", "completionMode: Indexed, "+settings,
 		fmt.Sprintf("cd '%s' && %s=pod GORACE=%s WORK=%s exec '%s'", dir, roleVariable, promptExit, work, self))
 }
 
@@ -174,7 +174,7 @@ func TestForEndsARealRun(t *testing.T) {
 
 func TestCtrlCLeavesNoProcessAndCostsNoRetry(t *testing.T) {
 	dir := t.TempDir()
-	manifest := podsJob(t, dir, "", "completions: 2, parallelism: 2, backoffLimit: 0", "1h")
+	manifest := podsJob(t, dir, "completions: 2, parallelism: 2, backoffLimit: 0", "1h")
 	for range 2 {
 		c := startChild(t, "", manifest, "--state", dir)
 		c.await(t, 2, "working")
@@ -203,7 +203,7 @@ func TestSecondCtrlCDoesNotWaitForTheGracePeriod(t *testing.T) {
 
 func TestClosedPipeStopsThePodsQuietly(t *testing.T) {
 	dir := t.TempDir()
-	c := startChild(t, "", podsJob(t, dir, "", "completions: 1", "1h")+shellJob("chatty", "", "", "while echo more; do sleep 0.05; done"))
+	c := startChild(t, "", podsJob(t, dir, "completions: 1", "1h")+shellJob("chatty", "", "", "while echo more; do sleep 0.05; done"))
 	c.await(t, 1, "working")
 	require.NoError(t, c.pipe.Close())
 	got := c.end()
@@ -212,24 +212,90 @@ func TestClosedPipeStopsThePodsQuietly(t *testing.T) {
 	assertNoProcessLeft(t, dir)
 }
 
-func TestLostPodsAreReportedAndTheRetryDelayIsKept(t *testing.T) {
-	dir := t.TempDir()
-	manifest := podsJob(t, dir, `{"backoff":{"baseSeconds":3600}}`, "completions: 1", "1h")
-	runUntil := func(text string) string {
-		c := startChild(t, "", manifest, "--state", dir)
-		c.await(t, 1, text)
-		require.NoError(t, c.Process.Kill())
-		return c.end().out
-	}
-	runUntil("working")
-	second := runUntil("RetryDelay")
-	assert.Regexp(t, `pod/j-0-\w+-1 lost`, second)
-	assertNoProcessLeft(t, dir)
+// runUntil kills jobrun once it has printed the text n times, and returns all that it printed.
+func runUntil(t *testing.T, manifest, state string, n int, text string) string {
+	t.Helper()
+	c := startChild(t, "", manifest, "--state", state)
+	c.await(t, n, text)
+	require.NoError(t, c.Process.Kill())
+	return c.end().out
+}
 
-	third := runUntil("RetryDelay")
-	assert.NotContains(t, third, "created")
-	_, until, _ := strings.Cut(second, ", until ")
-	assert.Contains(t, third, ", until "+strings.Fields(until)[0])
+func TestPodsThatDiedWithJobrunAreReplacedAtOnceAndAreNoFailures(t *testing.T) {
+	dir := t.TempDir()
+	manifest := shellJob("j", `{"backoff":{"baseSeconds":3600}}`, "completions: 7, parallelism: 7",
+		"test -e "+dir+"/last || { echo working; sleep 600; }")
+	runUntil(t, manifest, dir, 7, "working")
+	assert.Equal(t, 7, strings.Count(runUntil(t, manifest, dir, 7, "working"), "-1 lost ("))
+
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "last"), nil, 0o600))
+	got := startChild(t, "", manifest, "--state", dir).end()
+	assert.Equal(t, exitOK, got.status)
+	assert.Equal(t, 7, strings.Count(got.out, "-2 lost (an earlier jobrun died before seeing it end; this counts as no failure)"))
+	assert.NotContains(t, got.out, "-1 lost")
+	assert.Contains(t, got.out, "7 Succeeded / 0 Failed")
+}
+
+func TestARetryDelayOutlastsAKill(t *testing.T) {
+	dir, manifest := t.TempDir(), shellJob("j", `{"backoff":{"baseSeconds":3600}}`, "", "exit 1")
+	_, until, _ := strings.Cut(runUntil(t, manifest, dir, 1, "RetryDelay"), ", until ")
+	second := runUntil(t, manifest, dir, 1, "RetryDelay")
+	assert.NotContains(t, second, "created")
+	assert.Contains(t, second, ", until "+strings.Fields(until)[0])
+}
+
+func TestUnreadOutputSlowsOnlyThePodThatWrites(t *testing.T) {
+	t.Parallel()
+	const lines = 10_000 // of 1,000 bytes
+	for name, c := range map[string]struct{ prelude, format string }{
+		"text":                       {"", "text"},
+		"text and notes in one pipe": {"exec 2>&1", "text"},
+		"JSON":                       {"exec 2>&1 >document", "json"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir := t.TempDir()
+			size := func(file string) int {
+				data, _ := os.ReadFile(filepath.Join(dir, file))
+				return len(data)
+			}
+			manifest := shellJob("chatty", "", "", fmt.Sprintf("yes %s | head -n %d; echo >chatty", strings.Repeat("x", 1000), lines)) +
+				shellJob("overdue", "", "activeDeadlineSeconds: 2", "trap 'echo >overdue; exit' TERM; sleep 600 & wait") +
+				shellJob("brief", "", "completions: 3, activeDeadlineSeconds: 60", "sleep 0.3; echo in time; echo >>brief") +
+				strings.Replace(cronJob("@every 1s", "", "", ""), `"true"`, `"echo tick; echo >>ticks"`, 1)
+			child := startChild(t, "cd '"+dir+"'; "+c.prelude, manifest, "-o", c.format)
+			require.Eventually(t, func() bool { return size("overdue") > 0 && size("brief") == 3 && size("ticks") >= 3 }, time.Minute, 10*time.Millisecond)
+			assert.Zero(t, size("chatty"), "its output has piled up")
+
+			for seen := 0; seen < lines && child.scan(); {
+				seen += strings.Count(child.lines.Text(), "/main] xxx")
+			}
+			require.NoError(t, child.Process.Signal(os.Interrupt))
+			got := child.end()
+			assert.Equal(t, lines, strings.Count(got.out, "/main] "+strings.Repeat("x", 1000)+"\n"))
+			assert.Equal(t, 3, strings.Count(got.out, "/main] in time\n"))
+		})
+	}
+}
+
+func TestAnUnreadDocumentHoldsNothingUp(t *testing.T) {
+	t.Parallel()
+	dir, name := t.TempDir(), strings.Repeat("j", 50)
+	const pods = 1200 // whose lines fill a pipe and a buffer
+	c := startChild(t, "cd '"+dir+"'", shellJob(name, "", fmt.Sprint("parallelism: 4, completions: ", pods), "echo >>ran"), "-o", "json")
+	require.Eventually(t, func() bool {
+		ran, _ := os.ReadFile(filepath.Join(dir, "ran"))
+		return len(ran) == pods
+	}, time.Minute, 10*time.Millisecond)
+	assert.Len(t, c.end().document(t).Jobs[0].Pods, pods)
+}
+
+func TestTheLimitOnOpenFilesIsNamedWhenItHoldsPodsBack(t *testing.T) {
+	for pods, notes := range map[int]int{4: 0, 12: 1} {
+		got := startChild(t, "ulimit -n 132", shellJob("j", "", fmt.Sprintf("completions: %d, parallelism: %[1]d", pods), "sleep 0.2")).end()
+		assert.Equal(t, exitOK, got.status)
+		assert.Equal(t, notes, strings.Count(got.err, "Pods are held back: the limit on open files (ulimit -n) lets containers run 4 at a time"))
+	}
 }
 
 func TestFullDiskIsAnErrorAndLosesNothing(t *testing.T) {
@@ -271,8 +337,7 @@ func TestKilledAtRandomMomentsAndResumed(t *testing.T) {
 // killAndResume takes one Job to its end, through several deaths of jobrun.
 func killAndResume(t *testing.T, run int) (kills, lost int) {
 	random, dir := rand.New(rand.NewPCG(1, uint64(run))), t.TempDir()
-	manifest := podsJob(t, dir, `{"backoff":{"baseSeconds":1,"capSeconds":1,"jitterPercent":100}}`,
-		"completions: 50, parallelism: 5, backoffLimit: 1000", "10ms")
+	manifest := podsJob(t, dir, "completions: 50, parallelism: 5, backoffLimit: 0", "10ms")
 	var saved jobctl.IndexSet
 	checked := 0
 	// checkLog looks at the Pods that have started since it last did.

@@ -35,9 +35,9 @@ type child struct {
 	exited             chan struct{}
 
 	// These are guarded by the host's mutex.
-	pid             int
-	code            int32
-	reaped, stopped bool
+	pid    int
+	reaped bool
+	exit
 }
 
 func (h *host) start(working, alive context.Context, cmd command) (*child, error) {
@@ -167,7 +167,7 @@ func exitCode(status syscall.WaitStatus) int32 {
 
 // ended notes that the leader was reaped. It is called with the host's mutex held.
 func (c *child) ended(code int32) {
-	c.code, c.reaped = code, true
+	c.code, c.at, c.reaped = code, now(), true
 	delete(c.host.leaders, c.pid)
 	close(c.exited)
 }
@@ -188,9 +188,10 @@ func (c *child) signal(signal syscall.Signal) {
 }
 
 // wait passes on the output, and returns when the leader has exited and all that it
-// started has been killed. It tells whether the leader was sent a signal.
-func (c *child) wait(each func(line string)) (code int32, stopped bool) {
-	h, output, drained := c.host, &outputReader{file: c.output}, make(chan struct{})
+// started has been killed. Until then, pace may hold back the reading.
+func (c *child) wait(pace func(context.Context), each func(line string)) exit {
+	running, over := context.WithCancel(context.Background())
+	h, output, drained := c.host, &outputReader{file: c.output, pace: func() { pace(running) }}, make(chan struct{})
 	go func() {
 		defer close(drained)
 		readLines(output, each)
@@ -204,14 +205,14 @@ func (c *child) wait(each func(line string)) (code int32, stopped bool) {
 		}
 	}
 	h.mu.Lock()
-	code, stopped = c.code, c.stopped
+	end := c.exit
 	if !c.reaped {
-		code = exitKilled
+		end.code, end.at = exitKilled, now()
 	}
 	h.mu.Unlock()
 
 	// A shell dies of SIGTERM at once. Its children still have their grace period.
-	for pause := time.Millisecond; stopped && c.alive.Err() == nil && c.hasMembers(); pause = min(2*pause, 200*time.Millisecond) {
+	for pause := time.Millisecond; end.stopped && c.alive.Err() == nil && c.hasMembers(); pause = min(2*pause, 200*time.Millisecond) {
 		select {
 		case <-time.After(pause):
 		case <-c.alive.Done():
@@ -224,12 +225,13 @@ func (c *child) wait(each func(line string)) (code int32, stopped bool) {
 	h.retire(c)
 
 	_ = c.output.SetReadDeadline(time.Now().Add(linger)) // pipes support deadlines
+	over()
 	<-drained
 	c.output.Close()
-	if output.held || stopped {
+	if output.held || end.stopped {
 		h.sweep()
 	}
-	return code, stopped
+	return end
 }
 
 // hasMembers reports whether the group has a live process. A signal cannot tell: it
@@ -250,12 +252,14 @@ func (h *host) retire(c *child) {
 // is empty. Nothing that was written is lost, and no writer can keep it waiting.
 type outputReader struct {
 	file *os.File
+	pace func()
 	late int  // bytes read after the deadline
 	held bool // some process still had the pipe open
 }
 
 func (r *outputReader) Read(p []byte) (int, error) {
 	const largestPipe = 1 << 20
+	r.pace()
 	n, err := r.file.Read(p)
 	if !errors.Is(err, os.ErrDeadlineExceeded) {
 		return n, err

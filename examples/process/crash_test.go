@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -52,8 +51,6 @@ func resume(spec, pod string) error {
 	if err != nil {
 		return err
 	}
-	noDelay := &jobctl.Backoff{BaseSeconds: jobctl.Ptr[int64](0)}
-	object.Job.Extensions.Backoff = noDelay
 	job, err := jobctl.New(object.Name, "uid", *object.Job)
 	if err != nil {
 		return err
@@ -110,7 +107,7 @@ func kill(runner *exec.Cmd) {
 	_ = runner.Wait()
 }
 
-func TestWhatAKilledProgramLeftIsStoppedAndReportedLost(t *testing.T) {
+func TestWhatAKilledProgramLeftIsStoppedAndIsNoFailure(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	pod := only(sh("main", "[ -e pids ] && exit; env -i sleep 600 & bare=$!; "+leaveGroup+" & sleep 0.3; echo $$ $bare $! >pids; wait"))
@@ -125,7 +122,7 @@ func TestWhatAKilledProgramLeftIsStoppedAndReportedLost(t *testing.T) {
 	assert.Zero(t, living(pids...))
 	var status jobctl.Status
 	require.NoError(t, load(filepath.Join(dir, "status"), &status))
-	assert.EqualValues(t, 1, status.Failed)
+	assert.Zero(t, status.Failed)
 	assert.EqualValues(t, 1, status.Succeeded)
 }
 
@@ -139,7 +136,7 @@ func TestPodsDoNotInheritOpenFiles(t *testing.T) {
 
 func TestKillsAtRandomMomentsRepeatNoSuccessAndNoPod(t *testing.T) {
 	t.Parallel()
-	const spec = "completions: 50, parallelism: 5, completionMode: Indexed, backoffLimit: 1000"
+	const spec = "completions: 50, parallelism: 5, completionMode: Indexed, backoffLimit: 0"
 	pod := only(sh("main", "sleep 600 & echo $$ $! >>pids; echo run$JOB_COMPLETION_INDEX $POD >>log; sleep 0.02",
 		"env: [{name: POD, valueFrom: {fieldRef: {fieldPath: metadata.name}}}]"))
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
@@ -152,7 +149,6 @@ func TestKillsAtRandomMomentsRepeatNoSuccessAndNoPod(t *testing.T) {
 
 	var status jobctl.Status
 	require.NoError(t, load(filepath.Join(dir, "status"), &status))
-	t.Logf("the kills lost %d Pods", status.Failed)
 	assert.EqualValues(t, 50, status.Succeeded)
 	assert.Zero(t, living(words(filepath.Join(dir, "pids"))...))
 	log := words(filepath.Join(dir, "log"))
@@ -217,18 +213,19 @@ func TestJournalVersion1(t *testing.T) {
 	b.job.UID = "u"
 	snapshot := b.observe()
 	assert.Equal(t, []jobctl.Pod{{Name: "c", Slot: 2, Attempt: 1}}, snapshot.Succeeded)
-	assert.Equal(t, []jobctl.Pod{{Name: "d", Slot: 3, Attempt: 1, Disowned: true}}, snapshot.Running)
-	require.Len(t, snapshot.Failed, 2)
-	slices.SortFunc(snapshot.Failed, func(a, b jobctl.Pod) int { return strings.Compare(a.Name, b.Name) })
-	assert.Equal(t, []jobctl.PodCondition{{Type: jobctl.PodLost}}, snapshot.Failed[0].Conditions)
+	assert.ElementsMatch(t, []jobctl.Pod{
+		{Name: "a", Attempt: 1, Created: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Disowned: true},
+		{Name: "d", Slot: 3, Attempt: 1, Disowned: true},
+	}, snapshot.Running)
+	require.Len(t, snapshot.Failed, 1)
 	assert.Equal(t, jobctl.Pod{Name: "b", Slot: 1, Attempt: 2, Finished: time.Date(2030, 1, 1, 0, 0, 9, 0, time.UTC), Containers: []jobctl.Container{
 		{Name: "prepare", Kind: jobctl.InitContainer, Restarts: 2, ExitCode: 3}, {Name: "helper", Kind: jobctl.SidecarContainer}, {Name: "main"},
-	}}, snapshot.Failed[1])
+	}}, snapshot.Failed[0])
 
 	object, err := parse("", only(sh("main", "true")))
 	require.NoError(t, err)
 	require.NoError(t, b.Add(b.job, "", object.Pod))
-	assert.Equal(t, []string{"ended (failed, Lost)"}, b.story())
+	assert.Equal(t, []string{"disowned (Lost)"}, b.story())
 }
 
 func TestADamagedJournalIsRefusedAndLeftAlone(t *testing.T) {

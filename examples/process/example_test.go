@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"os"
 
 	"github.com/jobplan/jobplan/examples/drive"
 	"github.com/jobplan/jobplan/examples/manifest"
@@ -47,8 +48,11 @@ func runManifest(ctx context.Context, data []byte) error {
 	if err != nil {
 		return err
 	}
+	out := process.NewSpool(os.Stdout, nil)
+	defer out.Flush()
 	executor, err := process.New(process.Options{
-		OnLine: func(line process.Line) { fmt.Printf("%q\n", line.Text) },
+		OnLine: func(line process.Line) { fmt.Fprintf(out, "%q\n", line.Text) },
+		Pace:   out.Pace,
 	})
 	if err != nil {
 		return err

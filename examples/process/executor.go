@@ -6,10 +6,11 @@
 //
 // Each container's command leads a process group, and all that it started is killed
 // when it ends. If the program itself is killed, a watchdog kills the groups. With a
-// [Journal], the next Executor then reports those Pods as lost.
+// [Journal], the next Executor then has those Pods replaced as no failures.
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,9 +26,9 @@ import (
 
 // Options configure an Executor. All are optional.
 //
-// The callbacks are called one at a time, from any goroutine, and must not call the
-// Executor. A Pod's lines come before its last event, and that before Observe lists
-// the Pod as ended. A slow OnLine slows the processes down; nothing piles up.
+// OnEvent, OnLine and OnNote are called one at a time, from any goroutine, and must not
+// call the Executor. A Pod's lines come before its last event, and that before Observe
+// lists the Pod as ended. The Executor waits for them, so they should print to a [Spool].
 type Options struct {
 	// Journal lets a later Executor take over.
 	Journal Journal
@@ -35,7 +36,11 @@ type Options struct {
 	OnEvent func(sim.Event)
 	// OnLine is given the Pods' output.
 	OnLine func(Line)
-	// OnNote is told of settings that are ignored, once for each.
+	// Pace is called before each read of a container's output, from many goroutines at
+	// once. It may wait, as [Spool.Pace] does, which slows that container alone. It must
+	// return when ctx ends: the container has exited, and the rest is read at once.
+	Pace func(ctx context.Context)
+	// OnNote is told once of each setting that is ignored, and of a limit that holds Pods back.
 	OnNote func(string)
 	// Restarts paces restarts in place. The zero value does as a Kubernetes node does.
 	Restarts backoff.Restarts
@@ -116,21 +121,23 @@ func (e *Executor) job(uid string) *job {
 }
 
 // Add says what the Job's Pods are to run, and must come before Create. The error
-// is that of [Check]. The Job's lost Pods get their Ended event now.
+// is that of [Check]. The Job's Pods that an earlier Executor's death ended get
+// their Disowned event now, with the condition [jobctl.PodLost].
 func (e *Executor) Add(of jobctl.Job, namespace string, template manifest.PodTemplate) error {
 	if err := Check(template); err != nil {
 		return err
 	}
-	e.reporter.note(ignored(&template))
+	e.reporter.note(ignored(&template)...)
 	defer e.reporter.deliver()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	j := e.job(of.UID)
-	first := j.template == nil
 	j.name, j.namespace, j.template = of.Name, namespace, &template
 	for _, p := range j.pods {
-		if first && p.outcome == lost {
-			e.report(p, sim.Event{Kind: sim.Ended, Failed: true, Condition: jobctl.PodLost})
+		if p.outcome == lost {
+			p.outcome = interrupted // so that it is told of once
+			e.journal.put(p, interrupted)
+			e.report(p, sim.Event{Kind: sim.Disowned, Condition: jobctl.PodLost})
 		}
 	}
 	return nil
@@ -147,14 +154,16 @@ func (e *Executor) Observe(_ context.Context, of jobctl.Job) (jobctl.Snapshot, e
 	pods := e.podsOf(of.UID)
 	snapshot.Running = make([]jobctl.Pod, 0, len(pods))
 	for _, p := range pods {
-		list := &snapshot.Running
+		list, seen := &snapshot.Running, p.Pod
 		switch p.outcome {
 		case succeeded:
 			list = &snapshot.Succeeded
-		case failed, lost:
+		case failed:
 			list = &snapshot.Failed
+		case interrupted, lost:
+			seen.Disowned = true // it is replaced at once, and counts as no failure
 		}
-		*list = append(*list, p.Pod)
+		*list = append(*list, seen)
 	}
 	return snapshot, nil
 }
@@ -281,7 +290,8 @@ func (e *Executor) touch(j *job) {
 
 // report queues an event. It is called with mu held, which puts events in order.
 func (e *Executor) report(p *pod, event sim.Event) {
-	event.Time, event.Job, event.UID, event.Pod, event.Index = now(), p.job.name, p.job.uid, p.Name, p.Slot
+	event.Time = cmp.Or(event.Time, now())
+	event.Job, event.UID, event.Pod, event.Index = p.job.name, p.job.uid, p.Name, p.Slot
 	e.reporter.queue(event)
 	e.touch(p.job)
 }

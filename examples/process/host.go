@@ -99,10 +99,14 @@ func (h *host) close() error {
 	return errors.Join(h.clear(), h.null.Close())
 }
 
-// admit waits until there are file descriptors for a Pod's containers.
-func (h *host) admit(ctx context.Context, containers int) (leave func(), err error) {
+// admit waits until there are file descriptors for a Pod's containers, and says so if it must.
+func (h *host) admit(ctx context.Context, containers int, say func(...string)) (leave func(), err error) {
 	n := min(int64(containers), h.capacity)
-	return func() { h.room.Release(n) }, h.room.Acquire(ctx, n)
+	if !h.room.TryAcquire(n) {
+		say(fmt.Sprintf("Pods are held back: the limit on open files (ulimit -n) lets containers run %d at a time", h.capacity))
+		err = h.room.Acquire(ctx, n)
+	}
+	return func() { h.room.Release(n) }, err
 }
 
 // spawn starts processes from a thread that lasts as long as the host. On Linux a

@@ -21,7 +21,7 @@ func AdoptOrphans() {}
 
 func newHost(string) (*host, error) { return nil, errUnsupported }
 
-func (*host) admit(context.Context, int) (func(), error)            { return nil, errUnsupported }
-func (*host) start(_, _ context.Context, _ command) (*child, error) { return nil, errUnsupported }
-func (*host) close() error                                          { return errUnsupported }
-func (*child) wait(func(string)) (code int32, stopped bool)         { return exitCannotStart, false }
+func (*host) admit(context.Context, int, func(...string)) (func(), error) { return nil, errUnsupported }
+func (*host) start(_, _ context.Context, _ command) (*child, error)       { return nil, errUnsupported }
+func (*host) close() error                                                { return errUnsupported }
+func (*child) wait(func(context.Context), func(string)) exit              { return exit{} }

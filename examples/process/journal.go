@@ -70,11 +70,11 @@ func (r *record) read(key string, value []byte) error {
 // restore returns the Pod as a later Executor sees it.
 func (r *record) restore(j *job) *pod {
 	p := &pod{job: j, outcome: r.Outcome, Pod: jobctl.Pod{
-		Name: r.Name, Slot: r.Slot, Attempt: r.Attempt, Disowned: r.Outcome == interrupted,
+		Name: r.Name, Slot: r.Slot, Attempt: r.Attempt,
 		Created: r.Created, Started: r.Started, Deleted: r.Deleted, Finished: r.Finished,
 	}}
 	if r.Outcome == unfinished {
-		p.outcome, p.Finished, p.Conditions = lost, now(), []jobctl.PodCondition{{Type: jobctl.PodLost}}
+		p.outcome = lost
 	}
 	for _, c := range r.Containers {
 		p.Containers = append(p.Containers, jobctl.Container(c))

@@ -21,11 +21,13 @@ const (
 	succeeded   outcome = "succeeded"
 	failed      outcome = "failed"
 	interrupted outcome = "interrupted" // by Close
-	lost        outcome = "lost"
+	lost        outcome = "lost"        // by the death of an earlier Executor; never stored
 )
 
 const (
 	defaultGraceSeconds = 30
+	// sidecarGrace is the least time that a kubelet gives a sidecar after SIGTERM.
+	sidecarGrace = 2 * time.Second
 	// exitCannotStart is what a container runtime reports for a command that it cannot run.
 	exitCannotStart = 128
 )
@@ -48,6 +50,13 @@ type pod struct {
 	run     *run // nil once it has an outcome
 }
 
+// exit is how one run of a container ended.
+type exit struct {
+	code    int32
+	at      time.Time
+	stopped bool // it had been sent a signal
+}
+
 // run is the life of one Pod.
 type run struct {
 	executor *Executor
@@ -56,11 +65,12 @@ type run struct {
 	onFailure  bool
 	containers []*manifest.Container // init containers first
 
-	// working ends when the Pod is told to stop, and alive with the grace period.
-	working, alive context.Context
-	stop           context.CancelCauseFunc
-	kill           context.CancelFunc
-	terminating    sync.Once
+	// working ends when the Pod is told to stop, grace with the grace period, and alive
+	// when even its sidecars are to be killed at once.
+	working, grace, alive context.Context
+	stop                  context.CancelCauseFunc
+	endGrace, kill        context.CancelFunc
+	terminating           sync.Once
 
 	// These are guarded by the Executor's mutex.
 	up       int  // how many regular containers and sidecars run
@@ -86,7 +96,8 @@ func (e *Executor) launch(p *pod) {
 	r, listed := p.run, p.Containers
 	r.executor, r.hostEnv, r.node = e, e.hostEnv, e.hostname
 	r.alive, r.kill = context.WithCancel(e.alive)
-	r.working, r.stop = context.WithCancelCause(r.alive)
+	r.grace, r.endGrace = context.WithCancel(r.alive)
+	r.working, r.stop = context.WithCancelCause(r.grace)
 	e.running[p] = struct{}{}
 	e.pods.Go(func() {
 		defer r.kill()
@@ -102,7 +113,7 @@ func (r *run) terminate(cause error) {
 			grace = seconds(*given)
 		}
 		r.stop(cause)
-		r.after(grace, r.kill)
+		r.after(grace, r.endGrace)
 	})
 }
 
@@ -118,7 +129,7 @@ func seconds(n int64) time.Duration {
 
 // work runs the containers, and reports whether they all succeeded.
 func (r *run) work(listed []jobctl.Container) bool {
-	leave, err := r.executor.host.admit(r.working, len(listed))
+	leave, err := r.executor.host.admit(r.working, len(listed), r.executor.reporter.note)
 	if err != nil {
 		r.update(func(*pod) { r.cutShort = true })
 		return false
@@ -132,7 +143,7 @@ func (r *run) work(listed []jobctl.Container) bool {
 	for i, c := range listed {
 		switch c.Kind {
 		case jobctl.InitContainer:
-			if !r.keep(r.working, i, c.Kind, func() {}) {
+			if !r.keep(r.working, r.grace, i, c.Kind, func() {}) {
 				return false
 			}
 		case jobctl.SidecarContainer:
@@ -140,7 +151,7 @@ func (r *run) work(listed []jobctl.Container) bool {
 			defer r.startSidecar(i)()
 		case jobctl.RegularContainer:
 			regular++
-			go func() { results <- r.keep(r.working, i, c.Kind, func() {}) }()
+			go func() { results <- r.keep(r.working, r.grace, i, c.Kind, func() {}) }()
 		}
 	}
 	all := true
@@ -150,16 +161,21 @@ func (r *run) work(listed []jobctl.Container) bool {
 	return all
 }
 
-// startSidecar returns once the sidecar runs, or the Pod is told to stop.
+// startSidecar returns once the sidecar runs, or the Pod is told to stop. The sidecar
+// gets SIGTERM in its turn or at the end of the grace period, and then at least sidecarGrace.
 func (r *run) startSidecar(i int) (stop func()) {
 	if r.working.Err() != nil {
 		return func() {}
 	}
-	needed, dismiss := context.WithCancel(r.alive)
+	needed, dismiss := context.WithCancel(r.grace)
+	alive, kill := context.WithCancel(r.alive)
+	context.AfterFunc(needed, func() {
+		r.after(sidecarGrace, func() { context.AfterFunc(r.grace, kill) })
+	})
 	started, ended := make(chan struct{}), make(chan struct{})
 	go func() {
 		defer close(ended)
-		r.keep(needed, i, jobctl.SidecarContainer, sync.OnceFunc(func() { close(started) }))
+		r.keep(needed, alive, i, jobctl.SidecarContainer, sync.OnceFunc(func() { close(started) }))
 	}()
 	select {
 	case <-started:
@@ -172,19 +188,19 @@ func (r *run) startSidecar(i int) (stop func()) {
 	}
 }
 
-// keep runs a container, with the restarts that are its due, until ctx ends. It
-// reports whether the last run succeeded.
-func (r *run) keep(ctx context.Context, i int, kind jobctl.ContainerKind, started func()) bool {
+// keep runs a container, with the restarts that are its due, until ctx ends, and kills
+// it when alive does. It reports whether the last run succeeded.
+func (r *run) keep(ctx, alive context.Context, i int, kind jobctl.ContainerKind, started func()) bool {
 	sidecar, restarts := kind == jobctl.SidecarContainer, r.executor.restarts
 	for ctx.Err() == nil {
 		began := time.Now()
-		code, ran, stopped := r.runOnce(ctx, i, started)
+		end, ran := r.runOnce(ctx, alive, i, started)
 		if !ran {
 			break
 		}
-		if !sidecar && (code == 0 || !r.onFailure) {
-			r.update(func(*pod) { r.cutShort = r.cutShort || stopped })
-			return code == 0
+		if !sidecar && (end.code == 0 || !r.onFailure) {
+			r.update(func(*pod) { r.cutShort = r.cutShort || end.stopped })
+			return end.code == 0
 		}
 		var delay time.Duration
 		delay, restarts = restarts.Next(time.Since(began))
@@ -197,31 +213,31 @@ func (r *run) keep(ctx context.Context, i int, kind jobctl.ContainerKind, starte
 	return false
 }
 
-func (r *run) runOnce(ctx context.Context, i int, started func()) (code int32, ran, stopped bool) {
+func (r *run) runOnce(ctx, alive context.Context, i int, started func()) (end exit, ran bool) {
 	e := r.executor
 	line := Line{Job: r.jobName, Pod: r.name, Container: r.containers[i].Name}
 	var process *child
 	command, err := r.command(r.containers[i])
 	if err == nil {
-		process, err = e.host.start(ctx, r.alive, command)
+		process, err = e.host.start(ctx, alive, command)
 	}
 	if err != nil && ctx.Err() != nil {
-		return 0, false, true
+		return exit{}, false
 	}
 	r.update(func(p *pod) { r.noteStart(p, i) })
 	if err != nil {
 		line.Text, line.Notice = "cannot start: "+err.Error(), true
 		e.reporter.line(line)
-		code = exitCannotStart
+		end = exit{code: exitCannotStart, at: now()}
 	} else {
 		started()
-		code, stopped = process.wait(func(text string) {
+		end = process.wait(e.reporter.pace, func(text string) {
 			line.Text = text
 			e.reporter.line(line)
 		})
 	}
-	r.update(func(p *pod) { r.noteExit(p, i, code) })
-	return code, true, stopped
+	r.update(func(p *pod) { r.noteExit(p, i, end) })
+	return end, true
 }
 
 // update changes the Pod, and delivers the events that come of it.
@@ -246,10 +262,10 @@ func (r *run) noteStart(p *pod, i int) {
 	r.noteUp(p, c, +1)
 }
 
-func (r *run) noteExit(p *pod, i int, code int32) {
+func (r *run) noteExit(p *pod, i int, end exit) {
 	p.Containers = slices.Clone(p.Containers)
 	c := &p.Containers[i]
-	c.ExitCode, c.Finished = code, now()
+	c.ExitCode, c.Finished = end.code, end.at
 	r.noteUp(p, c, -1)
 }
 
@@ -284,7 +300,11 @@ func (r *run) end(success bool) {
 		case success && !overdue:
 			result = succeeded
 		}
-		if p.ending, p.Finished = true, now(); !p.Released {
+		p.ending, p.Finished = true, now()
+		if !r.cutShort { // it ended with its last process, whatever has taken time since
+			p.Finished = slices.MaxFunc(p.Containers, func(a, b jobctl.Container) int { return a.Finished.Compare(b.Finished) }).Finished
+		}
+		if !p.Released {
 			e.journal.put(p, result)
 		}
 	})
@@ -294,7 +314,7 @@ func (r *run) end(success bool) {
 	_ = e.journal.commit() // the changes are kept, and Observe reports the failure
 	r.update(func(p *pod) { e.report(p, lastEvent(p, result)) })
 	r.update(func(p *pod) {
-		p.outcome, p.Disowned, p.run = result, result == interrupted, nil
+		p.outcome, p.run = result, nil
 		delete(e.running, p)
 		if p.Released {
 			delete(p.job.pods, p.Name)
@@ -306,9 +326,9 @@ func (r *run) end(success bool) {
 // lastEvent names the container that failed the Pod, or else its first regular one.
 func lastEvent(p *pod, result outcome) sim.Event {
 	if result == interrupted {
-		return sim.Event{Kind: sim.Disowned}
+		return sim.Event{Time: p.Finished, Kind: sim.Disowned}
 	}
-	event := sim.Event{Kind: sim.Ended, Failed: result == failed}
+	event := sim.Event{Time: p.Finished, Kind: sim.Ended, Failed: result == failed}
 	for _, c := range p.Containers {
 		switch {
 		case c.Kind == jobctl.SidecarContainer, c.Finished.IsZero():

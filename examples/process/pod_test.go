@@ -15,8 +15,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jobplan/jobplan/backoff"
+	"github.com/jobplan/jobplan/examples/drive"
 	"github.com/jobplan/jobplan/examples/process"
 	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/sim"
 )
 
 const (
@@ -147,6 +149,37 @@ func TestSidecarsStopLastAndInReverse(t *testing.T) {
 	assert.EqualValues(t, 1, b.job.Status.Succeeded, "a sidecar's exit code does not count")
 }
 
+func TestSidecarsGetSIGTERMAndTwoSecondsWhenTheGracePeriodIsUsedUp(t *testing.T) {
+	t.Parallel()
+	for _, c := range []struct {
+		grace  time.Duration
+		force  bool
+		output []string
+	}{
+		{grace: 0, output: []string{"up", "asked", "asked"}},
+		{grace: time.Second, output: []string{"up", "asked", "asked"}},
+		{force: true, output: []string{"up"}},
+	} {
+		t.Run(fmt.Sprint(c.grace, " ", c.force), func(t *testing.T) {
+			t.Parallel()
+			in := "workingDir: " + t.TempDir()
+			stubborn := func(name string) string {
+				return sh(name, "trap 'echo asked' TERM; : >"+name+"; "+forever, in, sidecar)
+			}
+			b := newBench(t, process.Options{})
+			b.add("", fmt.Sprintf("terminationGracePeriodSeconds: %v, initContainers: [%s, %s], containers: [%s]", c.grace.Seconds(),
+				stubborn("a"), stubborn("b"), sh("main", "trap '' TERM; "+until("a")+until("b")+"echo up; "+forever, in)))
+			name, _ := b.start()
+			pod := b.delete(name, c.force)
+			assert.Equal(t, c.output, b.output())
+			for _, helper := range pod.Containers[:2] {
+				assert.EqualValues(t, 137, helper.ExitCode)
+				assert.True(t, c.force || helper.Finished.Sub(pod.Deleted) >= c.grace+2*time.Second)
+			}
+		})
+	}
+}
+
 func TestASidecarRestartsWhateverThePolicy(t *testing.T) {
 	in := "workingDir: " + t.TempDir()
 	b := run(t, once, fmt.Sprintf("initContainers: [%s], containers: [%s]",
@@ -254,6 +287,32 @@ func TestOutputComesWholeAndInBoundedLines(t *testing.T) {
 		assert.Empty(t, strings.Trim(piece, "€"), "a character was cut in two")
 	}
 	assert.Len(t, strings.Join(b.output()[3:], ""), 50000*len("€"))
+}
+
+func TestAnExitIsDatedWhenTheProcessEndedHoweverLateItsOutputIsTaken(t *testing.T) {
+	t.Parallel()
+	var taken time.Time
+	var last sim.Event
+	executor, err := process.New(process.Options{OnEvent: func(e sim.Event) { last = e }, OnLine: func(process.Line) {
+		time.Sleep(time.Second)
+		taken = time.Now()
+	}})
+	require.NoError(t, err)
+	defer executor.Close(ended())
+	b := &bench{Executor: executor, t: t}
+	b.add("", only(sh("main", "echo done")))
+	_, err = drive.Step(t.Context(), &b.job, b, nil)
+	require.NoError(t, err)
+	eventually(t, func() bool { return len(b.observe().Succeeded) == 1 })
+	pod := b.observe().Succeeded[0]
+	assert.WithinRange(t, pod.Finished, pod.Created, taken)
+	assert.Equal(t, []time.Time{pod.Finished, pod.Finished}, []time.Time{pod.Containers[0].Finished, last.Time})
+}
+
+func TestPaceHoldsBackNeitherAnExitNorItsOutput(t *testing.T) {
+	b := newBench(t, process.Options{Pace: func(ctx context.Context) { <-ctx.Done() }})
+	b.add("", only(sh("main", "echo one; echo two")))
+	assert.Equal(t, []string{"one", "two"}, b.finish().output())
 }
 
 func TestIgnoredSettingsAreSaidOnce(t *testing.T) {

@@ -3,6 +3,7 @@ package process
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"io"
 	"sync"
 	"unicode/utf8"
@@ -63,7 +64,13 @@ func (r *reporter) line(line Line) {
 	}
 }
 
-func (r *reporter) note(notes []string) {
+func (r *reporter) pace(ctx context.Context) {
+	if r.Pace != nil {
+		r.Pace(ctx)
+	}
+}
+
+func (r *reporter) note(notes ...string) {
 	r.calling.Lock()
 	defer r.calling.Unlock()
 	for _, note := range notes {

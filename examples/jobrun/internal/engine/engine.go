@@ -139,7 +139,7 @@ func (e *Engine) openBackend() error {
 		e.pods = e.simulator
 		return nil
 	}
-	options := process.Options{OnEvent: e.Reporter.Pod, OnLine: e.Reporter.Output, OnNote: e.Reporter.Note}
+	options := process.Options{OnEvent: e.Reporter.Pod, OnLine: e.Reporter.Output, Pace: e.Reporter.Pace, OnNote: e.Reporter.Note}
 	if e.Store != nil {
 		options.Journal = e.Store.Section("process")
 		e.Store.KeepRoom()
@@ -150,7 +150,7 @@ func (e *Engine) openBackend() error {
 }
 
 // closeBackend stops the Pods. Unless that is recorded, even on a full disk, the next run
-// takes them for lost, and so many failures can end their Job.
+// cannot know which of them had finished, and runs them all again.
 func (e *Engine) closeBackend(hurry context.Context) error {
 	if e.Store != nil {
 		e.Store.FreeRoom()

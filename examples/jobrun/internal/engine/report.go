@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"strings"
 	"time"
 
@@ -9,8 +10,8 @@ import (
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
 
-// Reporter is told what happens. Pod, Output and Note may be called from other
-// goroutines. Any text may come from a manifest or a Pod.
+// Reporter is told what happens. Pod, Output, Pace and Note may be called from other
+// goroutines. Any text may come from a manifest or a Pod. In real time, only Pace may wait.
 type Reporter interface {
 	// JobAdded comes before all else about a Job, and JobDone once neither its status
 	// nor its Pods will change. A run can end before that.
@@ -19,6 +20,8 @@ type Reporter interface {
 	Event(Event)
 	Pod(sim.Event)
 	Output(process.Line)
+	// Pace slows a Pod whose output is not being read.
+	Pace(context.Context)
 	// Note is about the run as a whole, and no part of its result.
 	Note(string)
 	// Progress comes before each wait.

@@ -2,13 +2,13 @@ package report
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/json"
 	"strconv"
 	"sync"
 	"time"
 
 	"github.com/jobplan/jobplan/examples/jobrun/internal/engine"
+	"github.com/jobplan/jobplan/examples/process"
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
 
@@ -18,10 +18,12 @@ import (
 type JSON struct {
 	*Text // writes aside
 
-	mu   sync.Mutex
-	out  *bufio.Writer
-	fail func(error)
-	err  error
+	mu  sync.Mutex
+	out *bufio.Writer
+	// spool is under out in real time.
+	spool *process.Spool
+	fail  func(error)
+	err   error
 	// queue has the Jobs that are not written in full, and open those that are not done.
 	queue []*jobEntry
 	open  map[string]*jobEntry
@@ -54,8 +56,12 @@ type podEntry struct {
 // NewJSON returns a Reporter of JSON.
 func NewJSON(o Options) *JSON {
 	r := &JSON{
-		Text: NewText(Options{Out: o.Aside, Aside: o.Aside, Fail: func(error) {}}),
+		Text: NewText(Options{Out: o.Aside, Aside: o.Aside, Virtual: o.Virtual, Fail: func(error) {}}),
 		out:  bufio.NewWriterSize(o.Out, flushSize), fail: o.Fail, open: map[string]*jobEntry{},
+	}
+	if !o.Virtual {
+		r.spool = process.NewSpool(o.Out, nil)
+		r.out.Reset(r.spool)
 	}
 	r.write([]byte(`{"jobs":[`))
 	return r
@@ -208,5 +214,9 @@ func (r *JSON) Finish(result engine.Result) error {
 		r.write(append(append(line, status...), '}'))
 	}
 	r.write([]byte("\n]}\n"))
-	return cmp.Or(r.err, r.out.Flush())
+	r.check(r.out.Flush())
+	if r.spool != nil {
+		r.check(r.spool.Flush())
+	}
+	return r.err
 }

@@ -1,8 +1,10 @@
 package report
 
 import (
+	"context"
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"time"
@@ -37,6 +39,8 @@ type Text struct {
 	screen
 	aside   io.Writer
 	virtual bool
+	// In real time, out and aside are these, so that no reader can hold up the run.
+	outSpool, asideSpool *process.Spool
 	// stopping has the Pods that were told to stop, and have not ended.
 	stopping map[string]bool
 
@@ -52,8 +56,26 @@ func NewText(o Options) *Text {
 	if o.Width != nil {
 		t.timeline = newTimeline()
 	}
+	if !o.Virtual {
+		t.outSpool, t.asideSpool = process.NewSpool(o.Out, o.Fail), process.NewSpool(o.Aside, nil)
+		if samePlace(o.Out, o.Aside) {
+			t.asideSpool = t.outSpool // or a note could land in the middle of a line
+		}
+		t.out, t.aside = t.outSpool, t.asideSpool
+	}
 	return t
 }
+
+func samePlace(a, b io.Writer) bool {
+	fileA, _ := a.(*os.File)
+	fileB, _ := b.(*os.File)
+	infoA, _ := fileA.Stat() // SameFile is false for what is no file
+	infoB, _ := fileB.Stat()
+	return a == b || os.SameFile(infoA, infoB)
+}
+
+// Pace waits while the reader of the Pods' output is far behind.
+func (t *Text) Pace(ctx context.Context) { t.outSpool.Pace(ctx) }
 
 // JobAdded does nothing: the Job's own events follow.
 func (*Text) JobAdded(*engine.Job) {}
@@ -109,6 +131,8 @@ func (t *Text) Pod(e sim.Event) {
 		t.paint(yellow, "killed (", string(e.Reason), ")")
 	case e.Kind == sim.Deleted:
 		t.paint(yellow, "stopping (", string(e.Reason), ")")
+	case e.Kind == sim.Disowned && e.Condition == jobctl.PodLost:
+		t.paint(yellow, "lost (an earlier jobrun died before seeing it end; this counts as no failure)")
 	case e.Kind == sim.Disowned:
 		t.paint(yellow, "interrupted")
 	case stopping && exited(&e):
@@ -117,8 +141,6 @@ func (t *Text) Pod(e sim.Event) {
 		t.paint(yellow, "stopped")
 	case !e.Failed:
 		t.paint(green, "succeeded")
-	case e.Condition == jobctl.PodLost:
-		t.paint(red, "lost (an earlier jobrun died while it ran)")
 	case e.Condition != "":
 		t.paint(red, "failed (", string(e.Condition), ")")
 	case exited(&e):
@@ -241,5 +263,9 @@ func (t *Text) Finish(result engine.Result) error {
 		t.timeline.draw(&t.screen, result.Now)
 	}
 	t.flush()
-	return t.err
+	if t.virtual {
+		return t.err
+	}
+	_ = t.asideSpool.Flush() // there is nowhere to say that it failed
+	return t.outSpool.Flush()
 }
