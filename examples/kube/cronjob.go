@@ -14,6 +14,9 @@ import (
 
 // CronJob returns a stored CronJob as the library sees it, with its schedule
 // loaded. The error is an [*AnnotationError].
+//
+// A batch/v1 CronJob has no managedBy, so it cannot be taken from the built-in
+// controller. Act on its plans only where that controller is turned off.
 func CronJob(object *batchv1.CronJob) (cronJob cronctl.CronJob, err error) {
 	err = RefreshCronJob(&cronJob, object)
 	return cronJob, err

@@ -31,7 +31,10 @@ func Job(object *batchv1.Job) (jobctl.Job, error) {
 		return jobctl.Job{}, err
 	}
 	if err := readLedger(&object.ObjectMeta, &job.Status.Ledger, &job.Status); err != nil {
-		return jobctl.Job{}, err
+		if seal.Due(object) {
+			return jobctl.Job{}, err
+		}
+		job.Status.Ledger = jobctl.Ledger{} // it came with the manifest, and is not this Job's
 	}
 	if object.Annotations[seal.Annotation] != "" && seal.Due(object) && !Finished(object) && !seal.Fits(object, object.Annotations[LedgerAnnotation]) {
 		return jobctl.Job{}, &AnnotationError{LedgerAnnotation, errors.New("it is not the one that was saved with the status")}

@@ -88,7 +88,7 @@ func TestBadAnnotationsAreNamed(t *testing.T) {
 		{kube.LedgerAnnotation, `9.AAAA`, `format "9"`},
 	} {
 		object := newJob(2, 4)
-		object.Annotations = map[string]string{c.key: c.text}
+		object.Annotations, object.Status.StartTime = map[string]string{c.key: c.text}, new(at(0))
 		_, err := kube.Job(object)
 		var bad *kube.AnnotationError
 		require.ErrorAs(t, err, &bad, c.text)
@@ -191,6 +191,13 @@ func TestALedgerGoesOnlyWithItsOwnStatus(t *testing.T) {
 		_, err := kube.Job(spoilt)
 		require.EqualError(t, err, "annotation jobplan/ledger: it is not the one that was saved with the status", name)
 	}
+
+	bare := object.DeepCopy()
+	bare.Annotations, pod.Finalizers = nil, nil
+	job, err := kube.Job(bare)
+	require.NoError(t, err)
+	_, err = kube.Reconcile(job, []*corev1.Pod{pod}, noon, 0)
+	require.ErrorIs(t, err, jobctl.ErrStaleStatus)
 
 	object.UID, object.Status = "a new Job from a copy", batchv1.JobStatus{}
 	_, plan = step(t, object, nil)

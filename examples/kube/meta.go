@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/validation"
@@ -18,12 +17,12 @@ import (
 const (
 	// ManagedBy is the spec.managedBy of the Jobs that jobplan's controller runs.
 	ManagedBy = "github.com/jobplan/jobplan"
-	// Finalizer keeps a Pod, or a CronJob's Job, until a plan releases it.
-	Finalizer = "jobplan/tracking"
 	// ExtensionsAnnotation holds Spec.Extensions as JSON.
 	ExtensionsAnnotation = "jobplan/extensions"
 	// LedgerAnnotation holds Status.Ledger.
 	LedgerAnnotation = "jobplan/ledger"
+	// StartedAnnotation on a Pod holds its [StartNote].
+	StartedAnnotation = "jobplan/started"
 )
 
 // AnnotationError says that an annotation cannot be used. Trying again does not
@@ -53,8 +52,6 @@ func Controlled[T any, P interface {
 	}
 	return controlled
 }
-
-func released(meta *metav1.ObjectMeta) bool { return !slices.Contains(meta.Finalizers, Finalizer) }
 
 // decodeExtensions is strict, since no API server has checked the text, and a
 // misspelt timeout would otherwise be none.

@@ -30,10 +30,12 @@ func OwnerReference(object *batchv1.Job) metav1.OwnerReference {
 func StampPod(template *corev1.PodTemplateSpec, job jobctl.Job, creation jobctl.Creation) *corev1.Pod {
 	stamp := job.Stamp(creation)
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
-		Name:        creation.Name,
-		Labels:      merged(template.Labels, stamp.Labels),
-		Annotations: merged(template.Annotations, stamp.Annotations),
-		Finalizers:  slices.Clone(template.Finalizers),
+		Name: creation.Name,
+		// Service meshes look for the owner only of a Pod that has this too.
+		GenerateName: job.Name + "-",
+		Labels:       merged(template.Labels, stamp.Labels),
+		Annotations:  merged(template.Annotations, stamp.Annotations),
+		Finalizers:   slices.Clone(template.Finalizers),
 	}}
 	if released(&pod.ObjectMeta) {
 		pod.Finalizers = append(pod.Finalizers, Finalizer)

@@ -15,8 +15,9 @@ import (
 // may be behind now.
 //
 // A Pod without the Finalizer is released. Containers are listed only for a Pod
-// in which one has exited or restarted, and conditions only for a Job with a
-// podFailurePolicy: no decision reads them otherwise.
+// in which one has exited or restarted, conditions only for a Job with a
+// podFailurePolicy, and Started only for one with a pending or run timeout: no
+// decision reads them otherwise.
 func Snapshot(job jobctl.Job, pods []*corev1.Pod, now time.Time, lag time.Duration) jobctl.Snapshot {
 	snapshot := jobctl.Snapshot{Now: now, Lag: lag}
 	refill(&snapshot, &job, pods)
@@ -25,21 +26,36 @@ func Snapshot(job jobctl.Job, pods []*corev1.Pod, now time.Time, lag time.Durati
 
 // Reconcile is jobctl.Reconcile on the [Snapshot] of the Pods. It reuses the memory
 // of snapshots, which no plan refers to, and so takes about half the time.
-func Reconcile(job jobctl.Job, pods []*corev1.Pod, now time.Time, lag time.Duration) (jobctl.Plan, error) {
+// Options, such as [Monotonic], change the snapshot first.
+func Reconcile(job jobctl.Job, pods []*corev1.Pod, now time.Time, lag time.Duration, options ...func(*jobctl.Snapshot)) (jobctl.Plan, error) {
 	snapshot := snapshots.Get().(*jobctl.Snapshot)
 	defer snapshots.Put(snapshot)
-	snapshot.Now, snapshot.Lag = now, lag
+	*snapshot = jobctl.Snapshot{Running: snapshot.Running, Succeeded: snapshot.Succeeded, Failed: snapshot.Failed, Now: now, Lag: lag}
 	refill(snapshot, &job, pods)
+	for _, option := range options {
+		option(snapshot)
+	}
 	return jobctl.Reconcile(job, *snapshot)
 }
+
+// Monotonic is an option of [Reconcile] for Pods that come from one informer, or
+// straight from the API server. A Pod that was seen and has gone then costs no lag.
+func Monotonic(snapshot *jobctl.Snapshot) { snapshot.Monotonic = true }
 
 var snapshots = sync.Pool{New: func() any { return new(jobctl.Snapshot) }}
 
 // refill overwrites the lists of a snapshot.
 func refill(snapshot *jobctl.Snapshot, job *jobctl.Job, pods []*corev1.Pod) {
+	extensions := &job.Spec.Extensions
+	reader := podReader{
+		now:            snapshot.Now,
+		wantConditions: job.Spec.PodFailurePolicy != nil,
+		wantStart:      extensions.PendingTimeoutSeconds != nil || extensions.RunTimeoutSeconds != nil,
+		forceEnds:      extensions.TerminatingTimeoutSeconds != nil,
+	}
 	var sizes [3]int
 	for _, pod := range pods {
-		sizes[listOf(pod)]++
+		sizes[reader.listOf(pod)]++
 	}
 	lists := [3][]jobctl.Pod{snapshot.Running, snapshot.Succeeded, snapshot.Failed}
 	for i, size := range sizes {
@@ -47,10 +63,9 @@ func refill(snapshot *jobctl.Snapshot, job *jobctl.Job, pods []*corev1.Pod) {
 	}
 	snapshot.Running, snapshot.Succeeded, snapshot.Failed = lists[0], lists[1], lists[2]
 
-	reader := podReader{wantConditions: job.Spec.PodFailurePolicy != nil}
 	var next [3]int
 	for i, pod := range pods {
-		list := listOf(pod)
+		list := reader.listOf(pod)
 		reader.left = len(pods) - i
 		reader.read(&lists[list][next[list]], pod)
 		next[list]++
@@ -61,25 +76,28 @@ func refill(snapshot *jobctl.Snapshot, job *jobctl.Job, pods []*corev1.Pod) {
 		}
 	}
 	if mode := job.Spec.CompletionMode; mode != nil && *mode == jobctl.Indexed {
-		indexStrays(lists, pods)
+		reader.indexStrays(lists, pods)
 	}
 }
 
 // listOf returns 0, 1 or 2 for a Pod that is running, succeeded or failed.
-func listOf(pod *corev1.Pod) int {
+func (r *podReader) listOf(pod *corev1.Pod) int {
 	switch pod.Status.Phase {
 	case corev1.PodSucceeded:
 		return 1
 	case corev1.PodFailed:
 		return 2
 	}
+	if grace := pod.DeletionGracePeriodSeconds; r.forceEnds && grace != nil && *grace == 0 && released(&pod.ObjectMeta) {
+		return 2 // it would be gone, but for somebody else's finalizer
+	}
 	return 0
 }
 
 // indexStrays finds the index of each Pod whose name does not tell.
-func indexStrays(lists [3][]jobctl.Pod, pods []*corev1.Pod) {
+func (r *podReader) indexStrays(lists [3][]jobctl.Pod, pods []*corev1.Pod) {
 	for _, pod := range pods {
-		list := &lists[listOf(pod)]
+		list := &lists[r.listOf(pod)]
 		if out := &(*list)[0]; out.Attempt == 0 {
 			index, err := strconv.ParseInt(pod.Annotations[jobctl.IndexKey], 10, 32)
 			if out.Slot = int32(index); err != nil || index < 0 {
@@ -93,10 +111,13 @@ func indexStrays(lists [3][]jobctl.Pod, pods []*corev1.Pod) {
 
 // podReader cuts the Pods' short lists from a few long ones.
 type podReader struct {
-	wantConditions bool
-	left           int // Pods still to read
-	containers     []jobctl.Container
-	conditions     []jobctl.PodCondition
+	now                       time.Time
+	wantConditions, wantStart bool
+	forceEnds                 bool // the Job does not wait for a Pod that was deleted by force
+
+	left       int // Pods still to read
+	containers []jobctl.Container
+	conditions []jobctl.PodCondition
 }
 
 // take cuts n elements from spare, which it renews with enough for more Pods.
@@ -135,8 +156,12 @@ func (r *podReader) read(out *jobctl.Pod, pod *corev1.Pod) {
 			break
 		}
 	}
-	if out.Phase <= jobctl.PhaseUnknown {
-		out.Started = started(pod)
+	if r.wantStart {
+		out.Started = started(pod, r.now)
+		// A Pod is Pending again while its init containers rerun, as after a reboot.
+		if out.Phase == jobctl.PhasePending && !out.Started.IsZero() {
+			out.Phase = jobctl.PhaseRunning
+		}
 	}
 	if eventful(status.ContainerStatuses) || eventful(status.InitContainerStatuses) {
 		out.Containers = r.readContainers(pod)
@@ -148,48 +173,6 @@ func (r *podReader) read(out *jobctl.Pod, pod *corev1.Pod) {
 			out.Conditions[i] = jobctl.PodCondition{Type: jobctl.PodConditionType(c.Type), Status: jobctl.ConditionStatus(c.Status)}
 		}
 	}
-}
-
-// started returns when the Pod left pending, which is when the last of its regular
-// containers first started. A Pod does not keep that time past a restart: the end
-// of its initialisation then stands in, so that restarts cannot put off a timeout.
-func started(pod *corev1.Pod) time.Time {
-	var last *time.Time
-	for i := range pod.Status.ContainerStatuses {
-		var at *time.Time
-		switch c := &pod.Status.ContainerStatuses[i]; {
-		case c.RestartCount > 1:
-			return initialized(pod)
-		case c.LastTerminationState.Terminated != nil:
-			at = &c.LastTerminationState.Terminated.StartedAt.Time
-		case c.State.Running != nil:
-			at = &c.State.Running.StartedAt.Time
-		case c.State.Terminated != nil:
-			at = &c.State.Terminated.StartedAt.Time
-		default:
-			continue
-		}
-		if last == nil || at.After(*last) {
-			last = at
-		}
-	}
-	if last == nil || last.Unix() <= 0 { // a container that could not start has the epoch
-		return initialized(pod)
-	}
-	return *last
-}
-
-func initialized(pod *corev1.Pod) time.Time {
-	for i := range pod.Status.Conditions {
-		c := &pod.Status.Conditions[i]
-		if c.Type == corev1.PodInitialized && c.Status == corev1.ConditionTrue && !c.LastTransitionTime.IsZero() {
-			return c.LastTransitionTime.Time
-		}
-	}
-	if pod.Status.StartTime != nil {
-		return pod.Status.StartTime.Time
-	}
-	return pod.CreationTimestamp.Time
 }
 
 func eventful(containers []corev1.ContainerStatus) bool {

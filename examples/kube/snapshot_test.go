@@ -17,6 +17,7 @@ import (
 func TestSnapshotReadsAllThatDecisionsNeed(t *testing.T) {
 	_, job, pods := runningJob(t, 3)
 	job.Spec.PodFailurePolicy = &jobctl.PodFailurePolicy{}
+	job.Spec.Extensions.RunTimeoutSeconds = new(int64(60))
 	pod := pods[2]
 	pod.Finalizers = []string{"other/finalizer"}
 	pod.DeletionTimestamp, pod.DeletionGracePeriodSeconds = new(at(50)), new(int64(30))
@@ -71,25 +72,14 @@ func TestPhases(t *testing.T) {
 	}
 }
 
-func TestRestartsDoNotPutOffTheRunTimeout(t *testing.T) {
-	_, job, pods := runningJob(t, 1)
-	for want, container := range map[int]corev1.ContainerStatus{
-		30: {State: runningSince(30)},
-		31: {State: runningSince(50), RestartCount: 1, LastTerminationState: exited(1, 31, 40)},
-		0:  {State: runningSince(90), RestartCount: 2, LastTerminationState: exited(1, 50, 60)},
-	} {
-		pods[0].Status.ContainerStatuses[0] = container
-		assert.Equal(t, at(want).Time, kube.Snapshot(job, pods, noon, 0).Running[0].Started)
-	}
-}
-
 func TestAnAdoptedPodHasTheIndexOfItsAnnotation(t *testing.T) {
 	_, job, pods := runningJob(t, 1)
 	job.Spec.CompletionMode = new(jobctl.Indexed)
-	for text, want := range map[string]int32{"7": 7, "": -1, "x": -1, "-3": -1, "4294967297": -1} {
+	for text, want := range map[string]int32{"0": 0, "7": 7, "": -1, "x": -1, "-3": -1, "4294967297": -1} {
 		stray := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "by-hand", Annotations: map[string]string{jobctl.IndexKey: text}}}
 		running := kube.Snapshot(job, append(pods[:1:1], stray), noon, 0).Running
 		assert.Equal(t, [...]int32{0, 1, want, 0}, [...]int32{running[0].Slot, running[0].Attempt, running[1].Slot, running[1].Attempt}, text)
+		assert.Equal(t, want >= 0, running[1].HasIndex, text)
 	}
 }
 
@@ -105,6 +95,32 @@ func TestReconcileKeepsNothingOfAnEarlierCall(t *testing.T) {
 	}
 }
 
+func TestOnlyAMonotonicCallerSkipsTheLagForAPodThatHasGone(t *testing.T) {
+	for _, options := range [][]func(*jobctl.Snapshot){{kube.Monotonic}, nil} {
+		_, job, pods := runningJob(t, 1)
+		job.Spec.ActiveDeadlineSeconds = new(int64(0))
+		for _, seen := range [][]*corev1.Pod{pods, nil} {
+			plan, err := kube.Reconcile(job, seen, noon, time.Minute, options...)
+			require.NoError(t, err)
+			job.Status = plan.Status
+		}
+		assert.Equal(t, options != nil, job.Status.Finished())
+	}
+}
+
+func TestOnlyATerminatingTimeoutGivesUpOnAPodThatAnotherFinalizerKeeps(t *testing.T) {
+	_, job, pods := runningJob(t, 3)
+	for i, grace := range []int64{0, 0, 30} {
+		pods[i].DeletionTimestamp, pods[i].DeletionGracePeriodSeconds = new(at(0)), &grace
+	}
+	pods[0].Finalizers, pods[2].Finalizers = []string{"other/finalizer"}, []string{"other/finalizer"}
+	assert.Empty(t, kube.Snapshot(job, pods, noon, 0).Failed)
+	job.Spec.Extensions.TerminatingTimeoutSeconds = new(int64(60))
+	failed := kube.Snapshot(job, pods, noon, 0).Failed
+	require.Len(t, failed, 1)
+	assert.Equal(t, pods[0].Name, failed[0].Name)
+}
+
 func TestNewPod(t *testing.T) {
 	object := newJob(2, 2)
 	object.Spec.CompletionMode = new(batchv1.IndexedCompletion)
@@ -118,6 +134,7 @@ func TestNewPod(t *testing.T) {
 	pod := kube.NewPod(object, job, plan.Create[1])
 	assert.Equal(t, before, template)
 	assert.Equal(t, "batch/"+plan.Create[1].Name, pod.Namespace+"/"+pod.Name)
+	assert.Equal(t, "render-", pod.GenerateName)
 	assert.Equal(t, map[string]string{batchv1.ControllerUidLabel: "uid-1", jobctl.IndexKey: "1"}, pod.Labels)
 	assert.Equal(t, map[string]string{"team": "video", jobctl.IndexKey: "1"}, pod.Annotations)
 	assert.Equal(t, []string{"other/finalizer", kube.Finalizer}, pod.Finalizers)
@@ -125,4 +142,8 @@ func TestNewPod(t *testing.T) {
 	assert.Equal(t, own, pod.Spec.InitContainers[0].Env)
 	assert.Equal(t, []corev1.EnvVar{{Name: jobctl.IndexEnv, Value: "1"}}, pod.Spec.Containers[0].Env)
 	assert.Equal(t, []*corev1.Pod{pod}, kube.Controlled(object, []corev1.Pod{{}, *pod}))
+
+	kube.SetFinalizer(pod, "mine")
+	assert.Equal(t, []string{"other/finalizer", "jobplan/tracking-mine"}, pod.Finalizers)
+	assert.False(t, kube.Snapshot(job, []*corev1.Pod{pod}, noon, 0).Running[0].Released)
 }

@@ -18,6 +18,8 @@ rules:
 # Where the API server enforces it, blockOwnerDeletion needs jobs/finalizers.
 - {apiGroups: [batch], resources: [jobs/status, jobs/finalizers], verbs: [update]}
 - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete]}
+# A Job on hold gives up its Pods if its namespace is being deleted.
+- {apiGroups: [""], resources: [namespaces], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -18,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/jobplan/jobplan/cronctl"
@@ -154,12 +156,52 @@ func (p *plane) typedClient(t *testing.T) client.Client {
 	return c
 }
 
-func TestCustomResourcesComeBackUnchanged(t *testing.T) {
-	p := setUp(t)
+func (p *plane) installCRDs(t *testing.T) client.Client {
+	t.Helper()
 	p.kubectl(t, "apply", "--warnings-as-errors", "-f", "../crd")
 	p.kubectl(t, "wait", "--for=condition=Established", "--timeout=3m", "-f", "../crd")
-	meta, c := metav1.ObjectMeta{Namespace: p.scene(t).namespace, GenerateName: "task-"}, p.typedClient(t)
-	eventually(t, "discovery", func() bool { return c.List(t.Context(), new(tasks.TaskList)) == nil })
+	c := p.typedClient(t)
+	eventually(t, "discovery", func() bool { return c.List(t.Context(), new(tasks.TaskList), client.InNamespace("none")) == nil })
+	return c
+}
+
+func TestAnInformerListsTasksWhoseStatusIsUnreadable(t *testing.T) {
+	p := setUp(t)
+	namespace, c := p.scene(t).namespace, p.installCRDs(t)
+	statuses := map[string]string{"sound": `{"succeeded": 1}`, "ledger": `{"ledger": "1.oops"}`, "later": `{"ledger": "99.AAAA"}`, "indexes": `{"completedIndexes": "0-"}`}
+	for name, status := range statuses {
+		task := &tasks.Task{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: tasks.TaskSpec{Command: []string{"true"}}}
+		require.NoError(t, c.Create(t.Context(), task))
+		p.kubectl(t, "-n", namespace, "patch", "task", name, "--subresource=status", "--type=merge", "-p", `{"status": `+status+`}`)
+	}
+	config := rest.CopyConfig(p.Config)
+	config.ContentType = ""
+	informers, err := cache.New(config, cache.Options{Scheme: c.Scheme()})
+	require.NoError(t, err)
+	go func() { _ = informers.Start(t.Context()) }()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	require.True(t, informers.WaitForCacheSync(ctx))
+	var list tasks.TaskList
+	require.NoError(t, informers.List(ctx, &list, client.InNamespace(namespace)))
+	require.Len(t, list.Items, len(statuses))
+
+	for _, task := range list.Items {
+		job := jobctl.Job{Name: task.Name, UID: string(task.UID), Status: task.Status}
+		job.Spec.Template.Spec.RestartPolicy = jobctl.RestartNever
+		if _, err := jobctl.Reconcile(job, jobctl.Snapshot{Now: time.Now()}); task.Name == "sound" {
+			require.NoError(t, err)
+		} else {
+			require.ErrorAs(t, err, new(*jobctl.UnreadableError), task.Name)
+		}
+		require.NoError(t, c.Status().Update(t.Context(), &task))
+		assert.JSONEq(t, statuses[task.Name], p.kubectl(t, "-n", namespace, "get", "task", task.Name, "-o", "jsonpath={.status}"))
+	}
+}
+
+func TestCustomResourcesComeBackUnchanged(t *testing.T) {
+	p := setUp(t)
+	meta, c := metav1.ObjectMeta{Namespace: p.scene(t).namespace, GenerateName: "task-"}, p.installCRDs(t)
 
 	for seed := range 20 {
 		h := history(seed)
@@ -235,5 +277,38 @@ func TestTheMinimalController(t *testing.T) {
 			return kube.Finished(object)
 		})
 		s.ends(want)
+	}
+}
+
+// Each of these controllers has a lag of over half a minute.
+func TestFailedFollowsAsSoonAsAStoppedPodHasGone(t *testing.T) {
+	p := setUp(t)
+	c := p.typedClient(t)
+	for name, manager := range map[string]string{"minimal": byHand, "a new leader": kube.ManagedBy} {
+		t.Run(name, func(t *testing.T) {
+			s := p.scene(t)
+			await := func(what string, holds func(*batchv1.Job) bool) {
+				eventually(t, what, func() bool {
+					if manager == byHand {
+						_, err := minimal.Reconcile(t.Context(), c, s.job())
+						require.NoError(t, err)
+					}
+					return holds(s.job())
+				})
+			}
+			first := runController(t, p.account)
+			s.start(cluster.Stuck, "", "managedBy: "+manager)
+			await("the Pod", func(job *batchv1.Job) bool { return job.Status.Active == 1 })
+			s.edit("spec: {activeDeadlineSeconds: 1}")
+			await("the release", func(*batchv1.Job) bool { return !tracked(s.firstPod()) })
+
+			first.Kill() // or it would remember the Pod, and report it lost
+			s.deletePod(s.firstPod(), *metav1.NewDeleteOptions(0))
+			runController(t, p.account)
+			start := time.Now()
+			await("the end", kube.Finished)
+			t.Logf("Failed came after %v", time.Since(start))
+			assert.Less(t, time.Since(start), 20*time.Second)
+		})
 	}
 }

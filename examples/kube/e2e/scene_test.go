@@ -154,7 +154,9 @@ func (s *scene) awaitReleases() {
 	eventually(s.t, "the Pods' release", func() bool { return s.kubelet.Held(s.namespace) == 0 && !slices.ContainsFunc(s.listPods(), tracked) })
 }
 
-func tracked(pod corev1.Pod) bool { return slices.Contains(pod.Finalizers, kube.Finalizer) }
+func tracked(pod corev1.Pod) bool {
+	return slices.ContainsFunc(pod.Finalizers, func(name string) bool { return strings.HasPrefix(name, kube.Finalizer) })
+}
 
 // listPods lists in order of name, and so of slot while there are ten at most.
 func (s *scene) listPods() []corev1.Pod {
@@ -179,10 +181,15 @@ func (s *scene) running(n int) (pods []corev1.Pod) {
 
 func (s *scene) setStatus(pod corev1.Pod, status corev1.PodStatus) {
 	s.t.Helper()
+	require.NoError(s.t, s.trySetStatus(pod, status))
+}
+
+func (s *scene) trySetStatus(pod corev1.Pod, status corev1.PodStatus) error {
+	s.t.Helper()
 	patch, err := json.Marshal([]map[string]any{{"op": "replace", "path": "/status", "value": status}})
 	require.NoError(s.t, err)
 	_, err = s.pods.Patch(s.t.Context(), pod.Name, types.JSONPatchType, patch, metav1.PatchOptions{}, "status")
-	require.NoError(s.t, err)
+	return err
 }
 
 func (s *scene) exit(code int32, pods ...corev1.Pod) {

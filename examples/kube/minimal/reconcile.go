@@ -1,6 +1,6 @@
 // Package minimal is the least that a Job controller on the adapter has to do. It
-// makes one request at a time, adopts no Pod, and does not report one that is lost,
-// refused or another's. The controller in cmd/controller does all that.
+// makes one request at a time, adopts no Pod, notes no starts, and does not report a
+// Pod that is lost or another's. The controller in cmd/controller does all that.
 package minimal
 
 import (
@@ -16,12 +16,14 @@ import (
 	"github.com/jobplan/jobplan/examples/kube"
 )
 
+const controller = "minimal"
+
 // lag allows for a creation that timed out, and takes effect all the same. A cache
 // would need more, and nothing says how much.
 const lag = time.Minute
 
 var dropFinalizer = client.RawPatch(types.StrategicMergePatchType,
-	[]byte(`{"metadata": {"$deleteFromPrimitiveList/finalizers": ["`+kube.Finalizer+`"]}}`))
+	[]byte(`{"metadata": {"$deleteFromPrimitiveList/finalizers": ["`+kube.FinalizerOf(controller)+`"]}}`))
 
 // Reconcile takes one step for a Job, with a client that does not cache. Call it
 // again when the Job or a Pod changes, and at wake unless that is zero.
@@ -34,7 +36,7 @@ func Reconcile(ctx context.Context, c client.Client, object *batchv1.Job) (wake 
 	if err := c.List(ctx, &pods, client.InNamespace(object.Namespace)); err != nil {
 		return wake, err
 	}
-	plan, err := kube.Reconcile(job, kube.Controlled(object, pods.Items), time.Now(), lag)
+	plan, err := kube.Reconcile(job, kube.Controlled(object, pods.Items), time.Now(), lag, kube.Monotonic)
 	if err != nil {
 		return wake, err
 	}
@@ -50,7 +52,9 @@ func Reconcile(ctx context.Context, c client.Client, object *batchv1.Job) (wake 
 		}
 	}
 	for _, creation := range plan.Create {
-		if err := c.Create(ctx, kube.NewPod(object, job, creation)); client.IgnoreAlreadyExists(err) != nil {
+		pod := kube.NewPod(object, job, creation)
+		kube.SetFinalizer(pod, controller)
+		if err := c.Create(ctx, pod); client.IgnoreAlreadyExists(err) != nil {
 			return wake, err
 		}
 	}

@@ -1,6 +1,9 @@
 package main
 
 import (
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"testing"
@@ -23,5 +26,19 @@ func TestBadUsageIsRefusedBeforeAnyRequest(t *testing.T) {
 		`unexpected argument "run"`: {"run"},
 	} {
 		assert.ErrorContains(t, run(args), want)
+	}
+}
+
+func TestAClusterWithoutManagedByIsRefused(t *testing.T) {
+	for want, answer := range map[string]string{
+		"1.31.4": `{"gitVersion": "v1.31.4-eks-2d5f260"}`,
+		"1.31":   `{"gitVersion": "v1.34.3", "emulationMajor": "1", "emulationMinor": "31"}`,
+	} {
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, answer) }))
+		t.Cleanup(server.Close)
+		kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+		text := "{current-context: c, contexts: [{name: c, context: {cluster: c}}], clusters: [{name: c, cluster: {server: '" + server.URL + "'}}]}"
+		require.NoError(t, os.WriteFile(kubeconfig, []byte("# a cluster\n"+text), 0o600))
+		assert.EqualError(t, run([]string{"-kubeconfig", kubeconfig}), "the cluster has Kubernetes "+want+", and a Job's managedBy needs 1.32 or later")
 	}
 }

@@ -46,8 +46,9 @@ func inBatches[T any](items []T, width *int, do func(T) error) error {
 	return nil
 }
 
-// Create starts slowly. A name for which an answer has come is in every later
-// snapshot until it is settled, so no plan asks for it again.
+// Create starts slowly. A name that is known to have a Pod is in every later
+// snapshot until it is settled, so no plan asks for it again. Every refusal is tried
+// again: even an invalid Pod may be the work of a webhook or a LimitRange.
 func (e *executor) Create(ctx context.Context, job jobctl.Job, creations []jobctl.Creation) error {
 	defer e.trailer.giveWay()()
 	var created tally
@@ -57,10 +58,12 @@ func (e *executor) Create(ctx context.Context, job jobctl.Job, creations []jobct
 			return nil
 		}
 		pods := e.api.CoreV1().Pods(e.key.Namespace)
-		pod, err := pods.Create(ctx, kube.NewPod(e.object, job, c), metav1.CreateOptions{})
+		pod := kube.NewPod(e.object, job, c)
+		kube.SetFinalizer(pod, controllerName)
+		pod, err := pods.Create(ctx, pod, metav1.CreateOptions{})
 		switch countWrite("create", err); {
 		case err == nil:
-			e.asked(c.Name, lost)
+			e.asked(c.Name, false)
 			e.wrote(pod.ResourceVersion)
 			created.add(c.Name)
 			return nil
@@ -73,10 +76,6 @@ func (e *executor) Create(ctx context.Context, job jobctl.Job, creations []jobct
 			return err
 		}
 		e.event(corev1.EventTypeWarning, "FailedCreate", "Error creating: %v", err)
-		if malformed(err) {
-			e.asked(c.Name, refused)
-			return errAgain
-		}
 		if !denied(err) {
 			e.doubt(time.Now().Add(e.settleTime))
 		}
@@ -90,21 +89,9 @@ func (e *executor) Create(ctx context.Context, job jobctl.Job, creations []jobct
 
 // exists has the next snapshot account for a Pod that was to be created.
 func (e *executor) exists(pod *corev1.Pod) {
-	ifAbsent := taken
-	if metav1.IsControlledBy(pod, e.object) {
-		ifAbsent = lost
-	}
-	e.asked(pod.Name, ifAbsent)
+	e.asked(pod.Name, !metav1.IsControlledBy(pod, e.object))
 	e.wrote(pod.ResourceVersion)
 	e.soon(e.key)
-}
-
-// malformed reports whether the API server's own validation refused a Pod, as it
-// always will. An admission policy may give the same code, but it names the resource
-// and not the kind, and can be lifted.
-func malformed(err error) bool {
-	status, ok := errors.AsType[*apierrors.StatusError](err)
-	return ok && apierrors.IsInvalid(err) && status.Status().Details != nil && status.Status().Details.Kind == "Pod"
 }
 
 // denied reports whether the API server answered that it did nothing.
@@ -156,7 +143,7 @@ func (e *executor) Release(ctx context.Context, _ jobctl.Job, names []string) er
 	for _, name := range names {
 		switch pod := e.pods.get(e.key.Namespace, name); {
 		case pod == nil:
-		case ofAJob(pod) && !metav1.IsControlledBy(pod, e.object): // the finalizer is now that Job's
+		case ofAJob(pod) && !metav1.IsControlledBy(pod, e.object): // that Job's reconcile deals with it
 		case ended(pod) && pod.DeletionTimestamp == nil:
 			e.trailer.add(pod)
 		default:
@@ -172,7 +159,7 @@ func (r *reconciler) releaseNow(ctx context.Context, pods []*corev1.Pod) error {
 }
 
 func (r *reconciler) release(ctx context.Context, pod *corev1.Pod) error {
-	change := metaPatch{DropFinalizer: []string{kube.Finalizer}}
+	change := metaPatch{DropFinalizer: []string{finalizerOn(pod)}}
 	if ownerless(pod) {
 		change.Version = pod.ResourceVersion // a Job may be adopting it
 	}

@@ -6,18 +6,18 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -65,6 +65,9 @@ func Add(mgr manager.Manager, options Options) error {
 	if r.metadata, err = metadata.NewForConfig(config); err != nil {
 		return err
 	}
+	if err := r.checkVersion(); err != nil {
+		return err
+	}
 	c, err := controller.New("job", mgr, controller.Options{
 		Reconciler:              r,
 		MaxConcurrentReconciles: options.Workers,
@@ -77,8 +80,25 @@ func Add(mgr manager.Manager, options Options) error {
 	return c.Watch(source.Func(r.start))
 }
 
+// checkVersion refuses a cluster whose built-in controller would run the same Jobs.
+func (r *reconciler) checkVersion() error {
+	info, err := r.api.Discovery().ServerVersion()
+	if err != nil {
+		return fmt.Errorf("asking for the version of Kubernetes: %w", err)
+	}
+	text := info.GitVersion
+	if info.EmulationMinor != "" {
+		text = info.EmulationMajor + "." + info.EmulationMinor
+	}
+	served, err := version.ParseGeneric(text)
+	if err == nil && served.LessThan(version.MajorMinor(1, 32)) {
+		return fmt.Errorf("the cluster has Kubernetes %s, and a Job's managedBy needs 1.32 or later", served)
+	}
+	return err
+}
+
 // key names a Job. With no name, it stands for a namespace's Pods that no Job
-// or custom resource controls.
+// controls.
 type key = reconcile.Request
 
 func keyOf(namespace, name string) (k key) {
@@ -162,49 +182,33 @@ func (r *reconciler) step(ctx context.Context, k key, cached *batchv1.Job) error
 		return err
 	}
 	e := &executor{reconciler: r, memory: m, object: m.newer(cached)}
+	err = e.advance(ctx)
+	if reason := holdReason(err); reason != "" {
+		err = e.hold(ctx, reason, err)
+	} else if err == nil || benign(err) {
+		return err
+	}
+	return errors.Join(err, e.letGo(ctx))
+}
+
+// advance reads the Job, and takes its drive.Step.
+func (e *executor) advance(ctx context.Context) error {
 	job, err := e.read(ctx)
-	if err == nil {
-		var plan jobctl.Plan
-		plan, err = drive.Step(ctx, &job, e, e.save)
-		e.follow(plan, err)
+	if err != nil {
+		return err
 	}
-	if errors.Is(err, jobctl.ErrStaleStatus) {
+	plan, err := drive.Step(ctx, &job, e, e.save)
+	e.follow(plan, err)
+	switch {
+	case errors.Is(err, jobctl.ErrStaleStatus):
 		// If the status is the latest, then an older ledger has been put back.
-		if err := e.confirm(ctx); err != nil {
-			return err
-		}
-		err = &kube.AnnotationError{Key: kube.LedgerAnnotation, Err: err}
-	}
-	if reason := unfitReason(err); reason != "" {
-		return e.hold(ctx, reason, err)
+		return cmp.Or[error](e.confirm(ctx), &kube.AnnotationError{Key: kube.LedgerAnnotation, Err: jobctl.ErrStaleStatus})
+	case err == nil && held(e.object):
+		return e.endHold(ctx)
+	case job.Spec.Extensions.RunTimeoutSeconds != nil && !errors.Is(err, errBehind):
+		return errors.Join(err, e.noteStarts(ctx))
 	}
 	return err
-}
-
-// unfitReason returns the reason for an event, if err is one that only an edit of
-// the Job can mend.
-func unfitReason(err error) string {
-	if bad, ok := errors.AsType[*kube.AnnotationError](err); ok {
-		if bad.Key == kube.LedgerAnnotation {
-			return "DamagedLedger"
-		}
-		return "InvalidExtensions"
-	}
-	if errors.As(err, new(jobctl.FieldErrors)) {
-		return "UnsupportedSpec"
-	}
-	return ""
-}
-
-// hold leaves a Job that cannot be decided on as it is. Its Pods keep their
-// outcomes for when it is mended, unless it is past needing them.
-func (e *executor) hold(ctx context.Context, reason string, cause error) error {
-	if e.object.DeletionTimestamp != nil || kube.Finished(e.object) {
-		return e.releaseNow(ctx, e.pods.liveOf(e.object))
-	}
-	e.event(corev1.EventTypeWarning, reason, "The Job is on hold: %v", cause)
-	e.queue.AddAfter(e.key, 10*time.Minute) // events expire
-	return nil
 }
 
 // follow arranges the next step. A plan's wake-up stands even if an action failed.
@@ -222,30 +226,4 @@ func (e *executor) follow(plan jobctl.Plan, err error) {
 		e.toldFull = true
 		e.event(corev1.EventTypeWarning, string(plan.Wait), "Fewer Pods run than parallelism allows, so that the ledger fits in the Job's annotations")
 	}
-}
-
-// sweep takes the finalizer off the Pods under a key that no Job will release.
-// Such Pods are in the cache from its start, so it does not matter when their Job went.
-func (r *reconciler) sweep(ctx context.Context, k key, object *batchv1.Job) error {
-	pods := slices.DeleteFunc(r.pods.live(k), func(pod *corev1.Pod) bool {
-		return !tracked(pod) || object != nil && willRelease(object, pod)
-	})
-	if len(pods) > 0 && k.Name != "" {
-		// The cache of Jobs may be behind that of Pods, so ask about these Pods' owners.
-		fresh, err := r.api.BatchV1().Jobs(k.Namespace).Get(ctx, k.Name, metav1.GetOptions{})
-		switch {
-		case err == nil:
-			pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return willRelease(fresh, pod) })
-		case !apierrors.IsNotFound(err):
-			return fmt.Errorf("looking for the owner of Pods: %w", err)
-		}
-	}
-	return r.releaseNow(ctx, pods)
-}
-
-// willRelease reports whether a Pod's finalizer is a Job's to take off. The built-in
-// controller adopts Pods, and knows only its own finalizer.
-func willRelease(job *batchv1.Job, pod *corev1.Pod) bool {
-	manager := job.Spec.ManagedBy
-	return manager != nil && *manager != batchv1.JobControllerName && metav1.IsControlledBy(pod, job)
 }

@@ -45,18 +45,9 @@ type memory struct {
 }
 
 type knowledge struct {
-	listedIn int // the last round in which the Pod was live
-	absence  absence
+	listedIn int  // the last round in which the Pod was live
+	taken    bool // the Pod was another's, so it is not lost if it goes
 }
-
-// absence is what it means if the cache has no Pod of a known name.
-type absence uint8
-
-const (
-	lost absence = iota
-	refused
-	taken // it was another's
-)
 
 // remember returns the memory of a Job, which it starts if there is none.
 func (r *reconciler) remember(k key, object *batchv1.Job) (*memory, error) {
@@ -114,11 +105,11 @@ func (m *memory) wrote(version string) {
 	}
 }
 
-// asked notes a name that has had its one Pod, or never will have.
-func (m *memory) asked(name string, ifAbsent absence) {
+// asked notes a name that has had its one Pod.
+func (m *memory) asked(name string, taken bool) {
 	m.lock.Lock()
 	defer m.lock.Unlock()
-	m.known[name] = knowledge{listedIn: m.round, absence: ifAbsent}
+	m.known[name] = knowledge{listedIn: m.round, taken: taken}
 }
 
 func (m *memory) doubt(until time.Time) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -61,14 +62,10 @@ func (e *executor) Observe(ctx context.Context, job jobctl.Job) (jobctl.Snapshot
 			continue
 		}
 		switch pod := e.pods.get(e.key.Namespace, name); {
-		case pod == nil && known.absence == taken:
+		case pod == nil && known.taken:
 			gone = append(gone, jobctl.Pod{Name: name, Released: true, Disowned: true})
 		case pod == nil:
-			cause := jobctl.PodCondition{Type: jobctl.PodLost}
-			if known.absence == refused {
-				cause.Type = jobctl.PodRefused
-			}
-			gone = append(gone, jobctl.Pod{Name: name, Released: true, Finished: now, Conditions: []jobctl.PodCondition{cause}})
+			gone = append(gone, jobctl.Pod{Name: name, Released: true, Finished: now, Conditions: []jobctl.PodCondition{{Type: jobctl.PodLost}}})
 		case !metav1.IsControlledBy(pod, e.object):
 			gone = append(gone, jobctl.Pod{Name: name, Released: !tracked(pod), Disowned: true})
 		default: // ended and released, though perhaps by someone else
@@ -76,6 +73,7 @@ func (e *executor) Observe(ctx context.Context, job jobctl.Job) (jobctl.Snapshot
 		}
 	}
 	snapshot := kube.Snapshot(job, pods, now, 0)
+	snapshot.Monotonic = true
 	job.Identify(gone)
 	snapshot.Failed = append(snapshot.Failed, gone...)
 	if !e.doubtUntil.IsZero() {
@@ -142,23 +140,37 @@ func (e *executor) claim(ctx context.Context, job jobctl.Job, pods []*corev1.Pod
 	return cmp.Or(err, errAgain)
 }
 
+// noteStarts writes on Pods when they started, before they forget it.
+func (e *executor) noteStarts(ctx context.Context) error {
+	now := time.Now()
+	pods := slices.DeleteFunc(e.pods.liveOf(e.object), func(pod *corev1.Pod) bool {
+		return ended(pod) || pod.DeletionTimestamp != nil || kube.StartNote(pod, now) == ""
+	})
+	return inBatches(pods, new(widestBatch), func(pod *corev1.Pod) error {
+		version, err := e.patch(ctx, "annotate", pod, metaPatch{Annotations: map[string]string{kube.StartedAnnotation: kube.StartNote(pod, now)}})
+		e.wrote(version)
+		return err
+	})
+}
+
 // metaPatch is a strategic merge patch of a Pod's metadata. The UID and any version
 // are conditions.
 type metaPatch struct {
-	UID           types.UID `json:"uid"`
-	Version       string    `json:"resourceVersion,omitempty"`
-	Owners        []any     `json:"ownerReferences,omitempty"`
-	AddFinalizer  []string  `json:"finalizers,omitempty"`
-	DropFinalizer []string  `json:"$deleteFromPrimitiveList/finalizers,omitempty"`
+	UID           types.UID         `json:"uid"`
+	Version       string            `json:"resourceVersion,omitempty"`
+	Annotations   map[string]string `json:"annotations,omitempty"`
+	Owners        []any             `json:"ownerReferences,omitempty"`
+	AddFinalizer  []string          `json:"finalizers,omitempty"`
+	DropFinalizer []string          `json:"$deleteFromPrimitiveList/finalizers,omitempty"`
 }
 
 func adoption(pod *corev1.Pod, job *batchv1.Job) metaPatch {
-	return metaPatch{Version: pod.ResourceVersion, Owners: []any{kube.OwnerReference(job)}, AddFinalizer: []string{kube.Finalizer}}
+	return metaPatch{Version: pod.ResourceVersion, Owners: []any{kube.OwnerReference(job)}, AddFinalizer: []string{ownFinalizer}}
 }
 
 func disownment(pod *corev1.Pod, job types.UID) metaPatch {
 	owner := map[string]string{"$patch": "delete", "uid": string(job)}
-	return metaPatch{Version: pod.ResourceVersion, Owners: []any{owner}, DropFinalizer: []string{kube.Finalizer}}
+	return metaPatch{Version: pod.ResourceVersion, Owners: []any{owner}, DropFinalizer: []string{finalizerOn(pod)}}
 }
 
 // patch returns the Pod's new version. A Pod that is gone is no error, and has none.

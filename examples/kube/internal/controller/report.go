@@ -46,9 +46,12 @@ func startEvents(ctx context.Context, api kubernetes.Interface) record.EventReco
 }
 
 func (e *executor) event(kind, reason, format string, args ...any) {
-	const longest = 1000 // an error may quote any amount of an annotation
-	message := strings.ReplaceAll(fmt.Sprintf(format, args...), "\n", "; ")
-	e.events.Eventf(e.object, kind, reason, "%.*s", longest, message)
+	e.events.Event(e.object, kind, reason, oneLine(fmt.Sprintf(format, args...)))
+}
+
+// oneLine also cuts a message short, since an error may quote any amount of an annotation.
+func oneLine(message string) string {
+	return fmt.Sprintf("%.1000s", strings.ReplaceAll(message, "\n", "; "))
 }
 
 // announce gives a transition the event that the built-in controller gives it.

@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -49,7 +50,9 @@ func (e *executor) convert() (jobctl.Job, error) {
 	case !seal.Due(object) || kube.Finished(object):
 	case object.Annotations[seal.Annotation] == "":
 		// To start afresh would give old names again, and count their Pods twice.
-		fault = "it or " + seal.Annotation + " has been removed"
+		if e.hadLedger() {
+			fault = "it or " + seal.Annotation + " has been removed"
+		}
 	case e.latest != nil && seal.Due(e.latest) && older(seal.Version(object), seal.Version(e.latest)):
 		fault = "an older one has been applied"
 	}
@@ -59,13 +62,35 @@ func (e *executor) convert() (jobctl.Job, error) {
 	return kube.Job(e.object)
 }
 
+// hadLedger reports whether a Job without a seal shows any trace of a ledger. A status
+// is none: the Job may have been suspended from the start, or restored from a backup.
+func (e *executor) hadLedger() bool {
+	switch {
+	case e.object.Annotations[kube.LedgerAnnotation] != "":
+		return true
+	case e.latest != nil:
+		return e.latest.Annotations[seal.Annotation] != ""
+	}
+	var pods []jobctl.Pod
+	for _, object := range e.pods.List() {
+		if pod := object.(*corev1.Pod); metav1.IsControlledBy(pod, e.object) {
+			pods = append(pods, jobctl.Pod{Name: pod.Name, Released: !tracked(pod)})
+		}
+	}
+	jobctl.Job{Name: e.object.Name, UID: string(e.object.UID)}.Identify(pods)
+	return slices.ContainsFunc(pods, func(pod jobctl.Pod) bool { return pod.Attempt > 0 || !pod.Released })
+}
+
 // countsInterval is the least time between two writes that only show how many Pods
 // are active, ready and terminating. No decision reads those.
 const countsInterval = time.Second
 
 // save is the drive.Save: the status and the ledger in one conditional write.
 func (e *executor) save(ctx context.Context, job jobctl.Job, plan jobctl.Plan) error {
-	if !plan.Changed {
+	switch {
+	case held(e.object):
+		return e.endHold(ctx)
+	case !plan.Changed:
 		return e.confirm(ctx)
 	}
 	recounted := job.Status
@@ -86,18 +111,25 @@ func (e *executor) save(ctx context.Context, job jobctl.Job, plan jobctl.Plan) e
 	return nil
 }
 
+// update writes a status whose ledger is sound, and goes on from it.
 func (e *executor) update(ctx context.Context, next *batchv1.Job) error {
-	saved, err := e.api.BatchV1().Jobs(next.Namespace).UpdateStatus(ctx, next, metav1.UpdateOptions{})
-	switch countWrite("status", err); {
-	case err == nil:
+	saved, err := e.write(ctx, next)
+	if err == nil {
 		slimJob(saved)
 		e.object, e.latest, e.lastWrite = saved, saved, time.Now()
+	}
+	return err
+}
+
+func (e *executor) write(ctx context.Context, next *batchv1.Job) (*batchv1.Job, error) {
+	saved, err := e.api.BatchV1().Jobs(next.Namespace).UpdateStatus(ctx, next, metav1.UpdateOptions{})
+	switch countWrite("status", err); {
 	case apierrors.IsNotFound(err):
-		return errBehind
+		return nil, errBehind
 	case apierrors.IsInvalid(err):
 		e.event(corev1.EventTypeWarning, "FailedUpdate", "Error saving the status: %v", err)
 	}
-	return err
+	return saved, err
 }
 
 // confirm returns errBehind unless the Job is stored just as this step saw it.

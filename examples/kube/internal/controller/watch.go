@@ -86,7 +86,9 @@ func slimJob(job *batchv1.Job) {
 
 // slimPod drops what no decision reads, since any Pod may be adopted and so all are cached.
 func slimPod(pod *corev1.Pod) {
-	maps.DeleteFunc(pod.Annotations, func(key, _ string) bool { return key != batchv1.JobCompletionIndexAnnotation })
+	maps.DeleteFunc(pod.Annotations, func(key, _ string) bool {
+		return key != batchv1.JobCompletionIndexAnnotation && key != kube.StartedAnnotation
+	})
 	pod.ManagedFields = nil
 	pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, InitContainers: pod.Spec.InitContainers}
 	for i, c := range pod.Spec.InitContainers {
@@ -175,21 +177,22 @@ var podIndexes = cache.Indexers{
 
 // liveKey returns the key whose reconcile deals with a Pod. There is none for a Pod
 // that has ended and been released, so a step's cost does not grow with completions.
-// Nor is there for a custom resource's, whose controller may use the finalizer too.
+// Nor is there for a custom resource's, unless it has this controller's own finalizer.
 func liveKey(pod *corev1.Pod) (k key, ok bool) {
 	owner := metav1.GetControllerOfNoCopy(pod)
-	if owner == nil || owner.APIVersion == "v1" || owner.APIVersion == "apps/v1" {
+	switch {
+	case ofAJob(pod):
+		return keyOf(pod.Namespace, owner.Name), tracked(pod) || !ended(pod)
+	case owner == nil || owner.APIVersion == "v1" || owner.APIVersion == "apps/v1":
 		return keyOf(pod.Namespace, ""), tracked(pod)
 	}
-	return keyOf(pod.Namespace, owner.Name), ofAJob(pod) && (tracked(pod) || !ended(pod))
+	return keyOf(pod.Namespace, ""), finalizerOn(pod) == ownFinalizer
 }
 
 func ofAJob(pod *corev1.Pod) bool {
 	owner := metav1.GetControllerOfNoCopy(pod)
 	return owner != nil && owner.Kind == "Job" && owner.APIVersion == "batch/v1"
 }
-
-func tracked(pod *corev1.Pod) bool { return slices.Contains(pod.Finalizers, kube.Finalizer) }
 
 func ownerless(pod *corev1.Pod) bool { return metav1.GetControllerOfNoCopy(pod) == nil }
 
