@@ -35,7 +35,7 @@ var serverMade = map[schema.Type][]string{
 
 // decode checks a node against its type and returns it as JSON values.
 func (r *reader) decode(node *yaml.Node, t schema.Type, path string) any {
-	if r.full() {
+	if r.full() || !r.keep(node) {
 		return nil
 	}
 	item, isList := t.Item()
@@ -43,6 +43,8 @@ func (r *reader) decode(node *yaml.Node, t schema.Type, path string) any {
 	switch {
 	case isNull(node) && t == schema.String:
 		return ""
+	case isNull(node) && t == schema.Quantity:
+		return "0"
 	case isList:
 		if r.expect(node, yaml.SequenceNode, path, "a list") {
 			list := make([]any, len(node.Content))
@@ -55,7 +57,13 @@ func (r *reader) decode(node *yaml.Node, t schema.Type, path string) any {
 		if r.expect(node, yaml.MappingNode, path, "a mapping") {
 			values := tree{}
 			for _, e := range r.entries(node, path) {
-				values[e.key.Value] = r.decode(e.value, value, path+"["+e.key.Value+"]")
+				at := path + "[" + e.key.Value + "]"
+				if !readsAsWritten(e.key) {
+					r.fault(e.key.Line, at, "put the key in quotes, or kubectl takes it for %s", describe(e.key))
+				}
+				if r.keep(e.key) {
+					values[e.key.Value] = r.decode(e.value, value, at)
+				}
 			}
 			return values
 		}
@@ -81,6 +89,7 @@ func (r *reader) expect(node *yaml.Node, kind yaml.Kind, path, want string) bool
 }
 
 func (r *reader) decodeStruct(node *yaml.Node, t schema.Type, path string) tree {
+	r.budget.kept += keptStructCost
 	values, fields, dropped := tree{}, t.Fields(), serverMade[t]
 	for _, e := range r.entries(node, path) {
 		name := e.key.Value
@@ -117,28 +126,35 @@ func join(path, name string) string {
 
 // entries lists a mapping with its merges carried out, and reports duplicate keys.
 func (r *reader) entries(node *yaml.Node, path string) []entry {
-	type origin struct{ mapping, key *yaml.Node }
+	type origin struct {
+		mapping *yaml.Node
+		name    string
+	}
 	list := make([]entry, 0, len(node.Content)/2)
-	seen := map[string]origin{}
+	seen, places := map[origin]*yaml.Node{}, map[string]int{}
 	pairs(node, func(in *yaml.Node, e entry) {
-		switch first, repeated := seen[e.key.Value]; {
+		first := seen[origin{in, e.key.Value}]
+		place, listed := places[e.key.Value]
+		switch {
 		case e.key.Kind != yaml.ScalarNode:
 			r.fault(e.key.Line, path, "has %s for a key: is this a template that was not filled in?", describe(e.key))
-		case !repeated:
-			seen[e.key.Value] = origin{in, e.key}
-			list = append(list, e)
-		case first.mapping == in && first.key != e.key:
+		case first != nil && first != e.key:
 			advice := ""
 			if path == "" && (e.key.Value == "apiVersion" || e.key.Value == "kind") {
 				advice = " (is a --- missing between two objects?)"
 			}
-			r.fault(e.key.Line, join(path, e.key.Value), "duplicate key: it is also on line %d%s", first.key.Line, advice)
+			r.fault(e.key.Line, join(path, e.key.Value), "duplicate key: it is also on line %d%s", first.Line, advice)
+		case listed:
+			seen[origin{in, e.key.Value}], list[place] = e.key, e
+		default:
+			seen[origin{in, e.key.Value}], places[e.key.Value] = e.key, len(list)
+			list = append(list, e)
 		}
 	})
 	return list
 }
 
-var quantity = regexp.MustCompile(`^\s*[+-]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)?\s*$`)
+var quantity = regexp.MustCompile(`^ *[+-]?(\d+\.?\d*|\.\d+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?\d+)? *$`)
 
 // decodeScalar returns a node's value or, if it is not of the type, what is wanted.
 func decodeScalar(node *yaml.Node, t schema.Type) (value any, want string) {
@@ -197,7 +213,7 @@ func scalar(node *yaml.Node) any {
 	var whole int64
 	var number float64
 	switch {
-	case tag == "!!str", tag == "!!timestamp":
+	case tag == "!!str", tag == "!!timestamp", tag == "!!merge":
 		return node.Value
 	case tag == "!!int" && node.Decode(&whole) == nil:
 		return whole
@@ -208,6 +224,16 @@ func scalar(node *yaml.Node) any {
 	default:
 		return number
 	}
+}
+
+// readsAsWritten reports whether kubectl leaves a key as it is. It reads one that has no
+// quotes as any other value, and prints that, so that on becomes "true" and 010 "8".
+func readsAsWritten(key *yaml.Node) bool {
+	value := scalar(key)
+	if fraction, ok := value.(float64); ok {
+		value = float32(fraction)
+	}
+	return fmt.Sprint(value) == key.Value
 }
 
 func describe(node *yaml.Node) string {

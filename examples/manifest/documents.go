@@ -26,7 +26,7 @@ var errTooDeep = fmt.Errorf("is nested more than %d levels deep", maxDepth)
 
 // documents parses a file, and stops after a fault. What it yields is safe to walk
 // with aliases followed.
-func documents(data []byte) iter.Seq2[*yaml.Node, *Error] {
+func documents(data []byte, b *budget) iter.Seq2[*yaml.Node, *Error] {
 	return func(yield func(*yaml.Node, *Error) bool) {
 		text, _, err := transform.Bytes(transform.Chain(unicode.BOMOverride(transform.Nop), encoding.UTF8Validator), data)
 		if err != nil {
@@ -35,14 +35,17 @@ func documents(data []byte) iter.Seq2[*yaml.Node, *Error] {
 		}
 		// Files that were joined with cat each bring their byte order mark.
 		text = bytes.ReplaceAll(text, []byte("\n\ufeff"), []byte("\n"))
-		next := yamlDocuments(text)
+		next := yamlDocuments(text, b)
 		notJSON := checkJSON(text)
 		if notJSON == nil {
-			next = jsonDocuments(text)
+			next = jsonDocuments(text, b)
 		}
 		for {
 			document, err := next()
 			switch {
+			case b.spent():
+				yield(nil, &Error{Detail: errTooMany.Error()})
+				return
 			case errors.Is(err, io.EOF):
 				return
 			case err != nil:
@@ -50,6 +53,8 @@ func documents(data []byte) iter.Seq2[*yaml.Node, *Error] {
 				return
 			case !yield(document, nil):
 				return
+			case !b.spent():
+				b.parsed = 0
 			}
 		}
 	}
@@ -57,15 +62,20 @@ func documents(data []byte) iter.Seq2[*yaml.Node, *Error] {
 
 func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }
 
-func yamlDocuments(text []byte) func() (*yaml.Node, error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+func yamlDocuments(text []byte, b *budget) func() (*yaml.Node, error) {
+	decoder := yaml.NewDecoder(newMeter(text, b))
 	scale := scale{anchors: map[*yaml.Node]size{}}
 	return func() (*yaml.Node, error) {
 		var document yaml.Node
 		if err := decoder.Decode(&document); err != nil {
 			return nil, err
 		}
+		anchors, values := len(scale.anchors), scale.values
 		_, err := scale.weigh(document.Content[0])
+		b.parsed = (scale.values - values) * parsedValueCost // the meter could only guess
+		if len(scale.anchors) > anchors {                    // the parser never lets go of an anchor
+			b.kept, b.parsed = b.kept+b.parsed, 0
+		}
 		return document.Content[0], err
 	}
 }
@@ -74,11 +84,13 @@ func yamlDocuments(text []byte) func() (*yaml.Node, error) {
 type scale struct {
 	anchors map[*yaml.Node]size
 	aliased int
+	values  int // as written
 }
 
 type size struct{ weight, depth int }
 
 func (s *scale) weigh(node *yaml.Node) (size, error) {
+	s.values++
 	if node.Kind == yaml.AliasNode {
 		anchor, complete := s.anchors[node.Alias]
 		if !complete {
@@ -125,8 +137,8 @@ func checkJSON(text []byte) *Error {
 	}
 }
 
-func jsonDocuments(text []byte) func() (*yaml.Node, error) {
-	p := jsonParser{decoder: json.NewDecoder(bytes.NewReader(text)), text: text, line: 1}
+func jsonDocuments(text []byte, b *budget) func() (*yaml.Node, error) {
+	p := jsonParser{decoder: json.NewDecoder(bytes.NewReader(text)), text: text, line: 1, budget: b}
 	p.decoder.UseNumber()
 	return func() (*yaml.Node, error) { return p.value(0) }
 }
@@ -137,11 +149,16 @@ type jsonParser struct {
 	text    []byte
 	offset  int64
 	line    int
+	budget  *budget
 }
 
 func (p *jsonParser) value(depth int) (*yaml.Node, error) {
 	if depth > maxDepth {
 		return nil, errTooDeep
+	}
+	p.budget.parsed += parsedValueCost
+	if p.budget.spent() {
+		return nil, errTooMany
 	}
 	token, err := p.decoder.Token()
 	if err != nil {

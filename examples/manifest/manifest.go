@@ -2,7 +2,7 @@
 // kubectl does with strict validation, and turns them into specs for jobctl and
 // cronctl.
 //
-// It takes several documents, Lists, batch/v1 and batch/v1beta1, generateName and
+// It takes several documents, Lists, CronJobs of batch/v1beta1, generateName and
 // the output of kubectl get. Other kinds are skipped with a note. Every fault is
 // reported with its file, line, object and field.
 package manifest
@@ -62,8 +62,10 @@ type reader struct {
 	generated map[string]int      // how many names each generateName has given
 
 	// at is the file and the object that are being read.
-	at   Error
-	kind string
+	at     Error
+	kind   string
+	values int // in that object so far
+	budget budget
 }
 
 type identity struct{ kind, namespace, name string }
@@ -84,7 +86,7 @@ func (r *reader) open(path string) {
 }
 
 func (r *reader) read(file string, from io.Reader) {
-	r.files, r.at = append(r.files, file), Error{File: file}
+	r.files, r.at, r.budget = append(r.files, file), Error{File: file}, budget{}
 	data, err := io.ReadAll(io.LimitReader(from, MaxBytes+1))
 	if err != nil {
 		r.unreadable(err)
@@ -94,7 +96,7 @@ func (r *reader) read(file string, from io.Reader) {
 		r.fault(0, "", "is larger than %d MiB", MaxBytes>>20)
 		return
 	}
-	for document, fault := range documents(data) {
+	for document, fault := range documents(data, &r.budget) {
 		r.at = Error{File: file}
 		if fault != nil {
 			r.fault(fault.Line, "", "%s", fault.Detail)
@@ -144,10 +146,10 @@ func (r *reader) resource(node *yaml.Node, implied typeMeta) {
 		r.fault(node.Line, "apiVersion", "is required%s", strayKey(node, "apiVersion"))
 	case strings.HasSuffix(is.kind, "List") && (builtIn || child(node, "items") != nil):
 		r.list(node, typeMeta{is.apiVersion, strings.TrimSuffix(is.kind, "List")})
-	case ours && (is.apiVersion == "batch/v1" || is.apiVersion == "batch/v1beta1"):
+	case ours && is.apiVersion == "batch/v1", is == typeMeta{"batch/v1beta1", KindCronJob}:
 		r.object(node, is.kind)
 	case ours && builtIn:
-		r.fault(lineOf(node, "apiVersion"), "apiVersion", "must be batch/v1 or batch/v1beta1, not %.80q", is.apiVersion)
+		r.fault(lineOf(node, "apiVersion"), "apiVersion", "must be batch/v1, not %.80q", is.apiVersion)
 	case group == "batch", builtIn && (strings.EqualFold(is.kind, KindJob) || strings.EqualFold(is.kind, KindCronJob)):
 		r.fault(lineOf(node, "kind"), "kind", "must be Job or CronJob, not %.80q", is.kind)
 	default:

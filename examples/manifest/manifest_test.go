@@ -85,7 +85,7 @@ func TestFilesAsPeopleSaveThemGiveTheSameObject(t *testing.T) {
 		"empty documents":  "---\n# nothing\n---\n---\n" + job + "...\n---\n",
 		"YAML 1.1":         edit(job, "false", "no", ": 2", ": 02"),
 		"a whole float":    edit(job, ": 2", ": 2.0"),
-		"merge keys":       strings.Split(job, "      - name: a")[0] + "      - &a {name: a, command: [echo, π 🥧]}\n      - {name: b, <<: [*a]}\n",
+		"merge keys":       strings.Split(job, "      - name: a")[0] + "      - &a {name: a, command: [echo, π 🥧]}\n      - {<<: [*a], name: b}\n",
 		"other kinds":      service + "---\n" + job + "---\n" + edit(job, "batch/v1", "batch.volcano.sh/v1alpha1"),
 		"JSON":             jobJSON,
 		"JSON in UTF-16":   utf16(unicode.LittleEndian, jobJSON),
@@ -99,6 +99,43 @@ func TestFilesAsPeopleSaveThemGiveTheSameObject(t *testing.T) {
 			assert.Equal(t, parse(t, job).Objects[0].Pod, parse(t, text).Objects[0].Pod)
 		})
 	}
+}
+
+// What this test and the next two want is what kubectl create 1.34.3 and its API server gave.
+func TestMergeKeysGiveWhatKubectlGives(t *testing.T) {
+	const anchors = "      - &base {name: c, args: [base]}\n      - &other {name: d, args: [other]}\n"
+	for fields, want := range map[string][]string{
+		"args: [a], <<: *base":           {"base"},
+		"<<: *base, args: [a]":           {"a"},
+		"<<: [*base, *other]":            {"base"},
+		"<<: *base, <<: *other":          {"other"},
+		"args: [a], <<: [*other, *base]": {"other"},
+		"<<: {args: [a], <<: *base}":     {"base"},
+		"<<: {<<: *base, args: [a]}":     {"a"},
+		"args: [a], <<: {args: null}":    nil,
+		"args: [<<]":                     {"<<"},
+	} {
+		containers := parse(t, job+anchors+"      - {"+fields+", name: e}\n").Objects[0].Pod.Spec.Containers
+		assert.Equal(t, want, containers[4].Args, fields)
+	}
+	assert.NotNil(t, parse(t, edit(job, "kind: Job", "kind: Service\n<<: {kind: Job}")).Objects[0].Job)
+}
+
+func TestAKeyThatKubectlWouldChangeIsRefused(t *testing.T) {
+	withKey := func(key string) string { return edit(job, "  name: pi\n", "  name: pi\n  annotations: {"+key+": v}\n") }
+	for key := range strings.FieldsSeq("on On y n no True 010 08 0x10 0o17 0b11 1_000 1.0 1.10 1e3 null 16777217.5 99999999999999999999") {
+		_, err := manifest.Parse("f.yaml", []byte(withKey(key)))
+		require.ErrorContains(t, err, "annotations["+key+"]: put the key in quotes")
+		assert.Equal(t, map[string]string{key: "v"}, parse(t, withKey("'"+key+"'")).Objects[0].Annotations)
+	}
+	for key := range strings.FieldsSeq("true 8 1.5 2001-01-01") {
+		assert.Equal(t, map[string]string{key: "v"}, parse(t, withKey(key)).Objects[0].Annotations)
+	}
+}
+
+func TestAnEmptyQuantityIsZero(t *testing.T) {
+	pod := parse(t, job+"        resources:\n          limits:\n            memory:\n").Objects[0].Pod
+	assert.JSONEq(t, `{"memory": "0"}`, string(pod.Spec.Containers[1].Resources["limits"]))
 }
 
 func TestADumpRunsAsANewJob(t *testing.T) {
@@ -164,7 +201,7 @@ func TestFaultsNameFileLineObjectAndField(t *testing.T) {
 		{job + "  active_deadline_seconds: 1\n", ":16: " + pi + "spec.active_deadline_seconds: unknown field: did you mean activeDeadlineSeconds?"},
 		{job + "status:\n  active: 1\n  backoffLimit: 1\n", ":18: " + pi + "status.backoffLimit: unknown field: it belongs in spec"},
 		{job + "        args:\n        - echo a: b\n", ":17: " + containers + "[1].args[0]: must be a string in quotes, not a mapping"},
-		{edit(job, "batch/v1", "batch.k8s.io/v1"), ":1: " + pi + `apiVersion: must be batch/v1 or batch/v1beta1, not "batch.k8s.io/v1"`},
+		{edit(job, "batch/v1", "batch.k8s.io/v1"), ":1: " + pi + `apiVersion: must be batch/v1, not "batch.k8s.io/v1"`},
 		{edit(cronJob, "batch/v1beta1", "v1", "CronJob", "Cronjob"), `:2: Cronjob "nightly": kind: must be Job or CronJob, not "Cronjob"`},
 		{edit(job, "  name: pi\n", "  name: pi\n  annotations: {A.b/C: x, a!: x}\n"), ":5: " + pi + `metadata.annotations[a!]: key "a!" must begin and end with an ASCII letter or digit`},
 		{job + "    metadata: {annotations: {a!: x}}\n", ":16: " + pi + `spec.template.metadata.annotations[a!]: key "a!" must begin and end with an ASCII letter or digit`},
@@ -189,7 +226,11 @@ func TestFaultsNameFileLineObjectAndField(t *testing.T) {
 		{job + "        resources: {limits: {memory: 1GB}}\n", ":16: " + containers + `[1].resources.limits[memory]: must be a quantity such as 500m or 2Gi, not the string "1GB"`},
 		{edit(job, "name: b", "name: a"), ":14: " + containers + `[1].name: "a" is the name of another container`},
 		{edit(job, "containers", "initContainers"), ":9: " + containers + ": is required"},
-		{edit(job, "batch/v1", "v1"), ":1: " + pi + `apiVersion: must be batch/v1 or batch/v1beta1, not "v1"`},
+		{edit(job, "batch/v1", "v1"), ":1: " + pi + `apiVersion: must be batch/v1, not "v1"`},
+		{edit(job, "batch/v1", "batch/v1beta1"), ":1: " + pi + `apiVersion: must be batch/v1, not "batch/v1beta1"`},
+		{job + "      nodeSelector: {on: x}\n", ":16: " + pi + "spec.template.spec.nodeSelector[on]: put the key in quotes, or kubectl takes it for the boolean on"},
+		{job + "        args: [a]\n        <<: {args: [b]}\n        args: [c]\n", ":18: " + containers + "[1].args: duplicate key: it is also on line 16"},
+		{job + "        resources: {limits: {memory: ''}}\n", ":16: " + containers + `[1].resources.limits[memory]: must be a quantity such as 500m or 2Gi, not the string ""`},
 		{edit(job, "kind: Job", "kind: job"), `:2: job "pi": kind: must be Job or CronJob, not "job"`},
 		{edit(job, "kind", "Kind"), `:1: object "pi": kind: is required: is "Kind" meant for it?`},
 		{job + "---\n" + job, ":20: " + pi + "metadata.name: is taken by the Job at f.yaml:1"},
@@ -233,6 +274,7 @@ func TestInputPastALimitIsRefused(t *testing.T) {
 		{chain, "nested more than 200 levels"},
 		{strings.Repeat("[", 300) + strings.Repeat("]", 300), "nested more than 200 levels"},
 		{strings.Repeat("[", 1<<20), "nested more than 200 levels"},
+		{job + "        args: [" + strings.Repeat("a,", 200_000) + "]", `f.yaml:16: Job "pi": has more than 200000 values`},
 		{strings.Repeat("---\nhello\n", 1000), "has more faults than these"},
 	} {
 		_, err := manifest.Parse("f.yaml", []byte(c.text))
@@ -309,13 +351,16 @@ func FuzzParse(f *testing.F) {
 }
 
 func BenchmarkParse(b *testing.B) {
-	for _, shape := range []struct{ name, head, item string }{
-		{"yaml", "", "---\n" + edit(job, "name: pi", "name: pi-%d")},
-		{"json", "", edit(jobJSON, `"pi"`, `"pi-%d"`)},
-		{"env", job + "        env:\n", "        - {name: A%d, value: x}\n"},
-		{"keys", job + "      nodeSelector:\n", "        key%d: x\n"},
+	for _, shape := range []struct {
+		name, head, item string
+		mebibytes        []int
+	}{
+		{"yaml", "", "---\n" + edit(job, "name: pi", "name: pi-%d"), []int{1, 10}},
+		{"json", "", edit(jobJSON, `"pi"`, `"pi-%d"`), []int{1, 10}},
+		{"env", job + "        env:\n", "        - {name: A%d, value: x}\n", []int{1}},
+		{"keys", job + "      nodeSelector:\n", "        key%d: x\n", []int{1}},
 	} {
-		for _, mebibytes := range []int{1, 10} {
+		for _, mebibytes := range shape.mebibytes {
 			text := []byte(shape.head)
 			for i := 0; len(text) < mebibytes<<20; i++ {
 				text = fmt.Appendf(text, shape.item, i)

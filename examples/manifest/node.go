@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -18,26 +19,25 @@ func isNull(node *yaml.Node) bool { return node == nil || node.ShortTag() == "!!
 
 type entry struct{ key, value *yaml.Node }
 
-// pairs calls visit for a mapping's own entries, and then for those of the mappings
-// that it merges, so that the first entry with a key is the one that counts.
+// pairs calls visit for a mapping's entries and those that it merges, in such an order that
+// the last with a key is the one that counts. As in kubectl, though not in the YAML
+// specification, a merge overrides the keys above it.
 func pairs(node *yaml.Node, visit func(in *yaml.Node, e entry)) {
 	if node == nil || node.Kind != yaml.MappingNode {
 		return
 	}
-	var merged []*yaml.Node
 	for i := 0; i < len(node.Content); i += 2 {
 		e := entry{resolve(node.Content[i]), resolve(node.Content[i+1])}
 		switch {
 		case e.key.Tag == "!!merge" && e.value.Kind == yaml.MappingNode:
-			merged = append(merged, e.value)
+			pairs(e.value, visit)
 		case e.key.Tag == "!!merge" && e.value.Kind == yaml.SequenceNode && allMappings(e.value):
-			merged = append(merged, e.value.Content...)
+			for _, merged := range slices.Backward(e.value.Content) {
+				pairs(resolve(merged), visit)
+			}
 		default:
 			visit(node, e)
 		}
-	}
-	for _, other := range merged {
-		pairs(resolve(other), visit)
 	}
 }
 
@@ -50,10 +50,12 @@ func allMappings(list *yaml.Node) bool {
 	return true
 }
 
+// find returns the entry that counts. Of a key that one mapping has twice, that is the first.
 func find(node *yaml.Node, key string) (found entry) {
-	pairs(node, func(_ *yaml.Node, e entry) {
-		if found.key == nil && e.key.Value == key {
-			found = e
+	var from *yaml.Node
+	pairs(node, func(in *yaml.Node, e entry) {
+		if e.key.Value == key && in != from {
+			found, from = e, in
 		}
 	})
 	return found

@@ -57,9 +57,9 @@ type Object struct {
 // object reads a Job or a CronJob.
 func (r *reader) object(node *yaml.Node, kind string) {
 	before := len(r.faults)
-	r.kind = kind
+	r.kind, r.values = kind, 0
 	root, _ := r.decode(node, schema.Type(kind), "").(tree)
-	if len(r.faults) > before || r.full() {
+	if len(r.faults) > before || r.full() || r.budget.spent() {
 		return
 	}
 	root["apiVersion"], root["kind"] = "batch/v1", kind

@@ -37,6 +37,7 @@ type PodSpec struct {
 	ActiveDeadlineSeconds         *int64            `json:"activeDeadlineSeconds,omitempty"`
 	Hostname                      string            `json:"hostname,omitempty"`
 	ServiceAccountName            string            `json:"serviceAccountName,omitempty"`
+	ServiceAccount                string            `json:"serviceAccount,omitempty"` // an older name, which counts if the other is empty
 	SchedulingGates               []json.RawMessage `json:"schedulingGates,omitempty"`
 	SecurityContext               Fields            `json:"securityContext,omitempty"`
 }

@@ -84,7 +84,7 @@ func firstLineWith(fault error, text []byte, blamed int) int {
 	}
 	lines := slices.Collect(bytes.Lines(text))
 	return 1 + sort.Search(len(lines)-1, func(last int) bool {
-		next := yamlDocuments(slices.Concat(lines[:last+1]...))
+		next := yamlDocuments(slices.Concat(lines[:last+1]...), new(budget))
 		for {
 			if _, err := next(); err != nil {
 				return err.Error() == fault.Error()

@@ -102,7 +102,7 @@ func (s *setting) field(path string) (value string, known bool) {
 	case "spec.nodeName":
 		return s.node, true
 	case "spec.serviceAccountName":
-		return cmp.Or(s.template.Spec.ServiceAccountName, "default"), true
+		return cmp.Or(s.template.Spec.ServiceAccountName, s.template.Spec.ServiceAccount, "default"), true
 	case "status.podIP", "status.podIPs", "status.hostIP", "status.hostIPs":
 		return "127.0.0.1", true
 	}

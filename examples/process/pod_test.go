@@ -71,6 +71,13 @@ func TestIndexedPodsKnowTheirIndexAndName(t *testing.T) {
 	assert.Equal(t, []string{"0", "0 test-0 test 0 default " + b.lines[1].Pod, "1", "1 test-1 test 1 default " + b.lines[3].Pod}, b.output())
 }
 
+func TestServiceAccountStandsInForAMissingServiceAccountName(t *testing.T) {
+	pod := only(sh("main", "echo $ACCOUNT", "env: [{name: ACCOUNT, valueFrom: {fieldRef: {fieldPath: spec.serviceAccountName}}}]"))
+	for fields, want := range map[string]string{"": "default", "serviceAccount: old, ": "old", "serviceAccount: old, serviceAccountName: new, ": "new"} {
+		assert.Equal(t, []string{want}, run(t, "", fields+pod).output())
+	}
+}
+
 func TestProgramsAreFoundByTheContainersPathAndDirectory(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "bin"), 0o700))
