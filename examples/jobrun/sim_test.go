@@ -304,3 +304,11 @@ func BenchmarkCommand(b *testing.B) {
 		})
 	}
 }
+
+func TestASimulatedPodFailsAtItsOwnDeadline(t *testing.T) {
+	manifest := strings.Replace(job("j", "", ""), "restartPolicy", "activeDeadlineSeconds: 20, restartPolicy", 1)
+	for _, flags := range [][]string{nil, {"--state", t.TempDir()}} {
+		got := simulate(manifest, append(flags, "--pods", "1h,20s", "-o", "json")...).document(t)
+		assert.Equal(t, []string{"0-20:143 30-50:0"}, got.lives())
+	}
+}

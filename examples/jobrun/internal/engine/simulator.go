@@ -17,6 +17,8 @@ type simulator struct {
 	*sim.Cluster
 	script  sim.Fates
 	onEvent func(sim.Event)
+	// deadlines has the activeDeadlineSeconds of each Job's Pods, if they have one and do not restart.
+	deadlines map[string]int64
 
 	// jobs is nil unless there is a state.
 	jobs map[string]*simulatedJob
@@ -48,7 +50,7 @@ type simulatedRun struct {
 }
 
 func newSimulator(script sim.Fates, follow bool, onEvent func(sim.Event)) *simulator {
-	s := &simulator{script: script, onEvent: onEvent}
+	s := &simulator{script: script, onEvent: onEvent, deadlines: map[string]int64{}}
 	if follow {
 		s.jobs = map[string]*simulatedJob{}
 	}
@@ -56,7 +58,10 @@ func newSimulator(script sim.Fates, follow bool, onEvent func(sim.Event)) *simul
 }
 
 // Add may come before start.
-func (s *simulator) Add(job jobctl.Job, _ string, _ manifest.PodTemplate) error {
+func (s *simulator) Add(job jobctl.Job, _ string, pod manifest.PodTemplate) error {
+	if seconds := pod.Spec.ActiveDeadlineSeconds; seconds != nil && job.Spec.Template.Spec.RestartPolicy == jobctl.RestartNever {
+		s.deadlines[job.UID] = *seconds
+	}
 	if s.jobs != nil {
 		s.jobs[job.UID] = &simulatedJob{job: job}
 	}
@@ -67,7 +72,7 @@ func (s *simulator) Add(job jobctl.Job, _ string, _ manifest.PodTemplate) error 
 // from the creation of the oldest, and reports those creations alone.
 func (s *simulator) start(saved, now time.Time) {
 	if s.jobs == nil {
-		s.Cluster = sim.New(now, s.script)
+		s.Cluster = sim.New(now, s.fate)
 		s.OnEvent = s.onEvent
 		return
 	}
@@ -119,12 +124,22 @@ func (s *simulator) follow(event sim.Event) {
 	}
 }
 
+// fate follows the script, but stops a Pod at its own deadline, as its node would.
+func (s *simulator) fate(run sim.Run) sim.Fate {
+	const exitTerminated = 143
+	fate := s.script(run)
+	if seconds, has := s.deadlines[run.UID]; has && fate.Duration.Seconds() > float64(seconds) {
+		return sim.Fate{Duration: time.Duration(seconds) * time.Second, ExitCode: exitTerminated}
+	}
+	return fate
+}
+
 func (s *simulator) draw(run sim.Run) sim.Fate {
 	j := s.subject
 	p := j.Pods[run.Pod.Name]
 	if p.drawn == len(p.Runs) {
 		run.Number = j.Runs
-		fate := s.script(run)
+		fate := s.fate(run)
 		j.Runs, p.Runs = j.Runs+1, append(p.Runs, simulatedRun{fate.Duration, fate.ExitCode})
 	}
 	next := p.Runs[p.drawn]
@@ -135,6 +150,7 @@ func (s *simulator) draw(run sim.Run) sim.Fate {
 func (s *simulator) Forget(uid string) error {
 	s.Cluster.Forget(uid)
 	delete(s.jobs, uid)
+	delete(s.deadlines, uid)
 	return nil
 }
 
