@@ -1,169 +1,157 @@
 package cronctl
 
-// admit plans the runs that are due or asked for, as far as there is room for them.
-func (p *planner) admit(runs sightings) {
-	if p.deleting {
-		return
-	}
+import (
+	"cmp"
+
+	"github.com/jobplan/jobplan/internal/timing"
+)
+
+// admit plans the runs that are due or asked for, as far as there is room for them. It returns
+// what the rest wait for.
+func admit(l *draft, runs runSet, load *load, rules *rules, status *Status, report *report) (wait Reason) {
 	// A tick that can wait lets a manual run go first. One that cannot would be lost by it.
-	if p.spec.Extensions.Queue {
-		p.admitManual(runs)
+	if !rules.deleting && rules.Extensions.Queue {
+		admitManual(l, runs, load, rules, report)
 	}
-	if p.hold() == none {
-		p.admitTicks(runs)
+	if rules.hold(l) == "" {
+		wait = admitTicks(l, runs, load, rules, status, report)
 	}
-	p.admitManual(runs)
-	if p.hold() == none {
-		p.admitBackfill(runs)
+	if !rules.deleting {
+		wait = cmp.Or(admitManual(l, runs, load, rules, report), wait)
 	}
+	if rules.hold(l) == "" {
+		wait = cmp.Or(admitBackfill(l, runs, load, rules, report), wait)
+	}
+
+	// A run that was found is like any other once it has no adopted run left to replace.
+	toReplace := func(run listedRun) bool { return run.phase == running && !run.own && !run.Deleting }
+	for i := range l.entries {
+		if l.entries[i].state == found && (rules.ConcurrencyPolicy != Replace || runs.count(toReplace) == 0) {
+			l.edit(i).state = seen
+		}
+	}
+	return wait
 }
 
-// blocker returns why a run cannot start beside the others, or "". A capacity of 0 is no limit.
-func (p *planner) blocker(capacity int) Reason {
-	sure := p.load.running + p.load.planned
-	switch {
-	case capacity > 0 && sure >= capacity:
-		return ReasonAlreadyActive
-	case capacity > 0 && sure+p.load.doubtful >= capacity, p.load.planned >= MaxPlanned:
-		return ReasonRunsUnseen
+// makeRoom replaces the other runs under Replace. Otherwise it returns why there is no room, if
+// there is none.
+func makeRoom(l *draft, runs runSet, load *load, rules *rules, report *report) Reason {
+	if rules.ConcurrencyPolicy != Replace {
+		return load.obstacle(rules.capacity())
 	}
+	for i := range l.entries {
+		if e := &l.entries[i]; !e.stopping() && e.wasSeen() {
+			l.setState(i, replaced, rules.now)
+		} else if !e.stopping() {
+			l.setState(i, replacedUnseen, rules.now).why = ""
+		}
+	}
+	*load = forget(l, runs, rules, report)
 	return ""
 }
 
-// makeRoom is blocker for a run that may replace others, and does so.
-func (p *planner) makeRoom(runs sightings) Reason {
-	if p.spec.ConcurrencyPolicy != Replace {
-		return p.blocker(p.spec.capacity())
-	}
-	for i := range p.entries {
-		if p.entries[i].stopping() {
+func admitTicks(l *draft, runs runSet, load *load, rules *rules, status *Status, report *report) Reason {
+	for tick := rules.ticks.next(l.cursor); rules.dueAt(tick) <= rules.now; tick = rules.ticks.next(l.cursor) {
+		e := entry{cause: ReasonScheduled, tick: tick, since: rules.dueAt(tick)}
+		e.name = runName(l.name, &e)
+		// The run exists already if another controller created it, or if a status was lost.
+		switch run := runs.find(e.name); {
+		case run == nil:
+			if wait := makeRoom(l, runs, load, rules, report); wait != "" {
+				return waitOrSkip(l, load, rules, wait, report)
+			}
+			openRun(l, e, load, report)
+		case run.phase == disowned:
+			l.skip(rules, tick, ReasonNameTaken, report)
 			continue
-		}
-		e, state := p.edit(i), dropped
-		if e.wasSeen() {
-			state = replaced
-		}
-		e.state, e.since = state, p.now
-	}
-	p.forget(runs)
-	return ""
-}
-
-func (p *planner) admitTicks(runs sightings) {
-	for p.dueAt <= p.now {
-		e := entry{cause: scheduled, tick: p.upcoming, state: planned, since: p.dueAt}
-		e.name = runName(p.table.name, &e)
-		if r := runs.find(e.name); r != nil {
-			p.adopt(runs, e, r)
-			continue
-		}
-		switch wait := p.makeRoom(runs); {
-		case wait == "":
-			p.open(e)
-			p.ran(e.tick)
-		case wait == ReasonAlreadyActive && !p.spec.Extensions.Queue:
-			p.skip(p.dueBy(p.now), wait)
+		case run.phase == running:
+			makeRoom(l, runs, load, rules, report) // it is too late to hold the run back, but not to replace others
+			e.state, e.since, run.own = found, rules.now, true
+			openRun(l, e, load, report)
 		default:
-			// Even without a queue, no tick is skipped for a run that may not exist.
-			p.plan.Wait = wait
-			return
+			report.addRun(Planned, ReasonScheduled, &e)
+			reportOutcome(l, &outcome{e, *run}, rules.now, status, report)
+		}
+		l.planned.add(tick, l.cursor)
+		l.cursor, status.LastScheduleTime = tick, timing.Time(tick)
+	}
+	return ""
+}
+
+// waitOrSkip deals with the due ticks that have no room, and returns what they wait for.
+func waitOrSkip(l *draft, load *load, rules *rules, obstacle Reason, report *report) Reason {
+	switch {
+	case rules.Extensions.Queue:
+		return obstacle
+	case obstacle != ReasonAlreadyActive || load.running < rules.capacity():
+		return ReasonRunsUnseen // no tick is skipped for a run that may never exist
+	}
+	l.skip(rules, rules.dueBy(rules.now), obstacle, report)
+	return ""
+}
+
+func admitManual(l *draft, runs runSet, load *load, rules *rules, report *report) Reason {
+	if !l.manualWaits {
+		return ""
+	}
+	if rules.ConcurrencyPolicy == Replace && load.open > 0 {
+		return ReasonRunsUnseen // a run gets to start before a request replaces it
+	}
+	if wait := makeRoom(l, runs, load, rules, report); wait != "" {
+		return wait
+	}
+	openRun(l, requested(l, runs, rules, ReasonManual, rules.now, l.trigger), load, report)
+	l.manualWaits = false
+	return ""
+}
+
+func admitBackfill(l *draft, runs runSet, load *load, rules *rules, report *report) Reason {
+	capacity := cmp.Or(rules.capacity(), MaxPlanned)
+	for i := range l.entries {
+		if e := &l.entries[i]; e.state == postponed {
+			if rules.mayBeHidden(e) {
+				return ReasonRunsUnseen
+			}
+			if wait := load.obstacle(capacity); wait != "" {
+				return wait
+			}
+			l.setState(i, open, rules.now)
+			load.open++
 		}
 	}
-}
-
-// adopt deals with a tick whose run is there already: another controller created it, or the status
-// that recorded it was lost.
-func (p *planner) adopt(runs sightings, e entry, r *sighting) {
-	if r.phase == disowned {
-		p.skip(e.tick, ReasonNameTaken)
-		return
-	}
-	if r.phase == running {
-		p.makeRoom(runs) // it is too late to hold the run back, but not to replace others
-		e.state, e.since, r.own = adopted, p.now, true
-		p.open(e)
-	} else {
-		p.reportRun(Planned, ReasonScheduled, &e)
-		p.conclude(&outcome{e, r.phase, r.Finished})
-	}
-	p.ran(e.tick)
-}
-
-// endAdoptions makes adopted runs like any other once they have no stray left to replace.
-func (p *planner) endAdoptions(runs sightings) {
-	stray := func(r sighting) bool { return r.phase == running && !r.own && !r.Deleting }
-	if p.spec.ConcurrencyPolicy == Replace && runs.count(stray) > 0 {
-		return
-	}
-	for i := range p.entries {
-		if p.entries[i].state == adopted {
-			p.edit(i).state = seen
+	for l.backfillCursor < l.backfillEnd && rules.loaded.err == nil {
+		tick := rules.ticks.next(l.backfillCursor)
+		if tick <= l.backfillEnd {
+			if wait := load.obstacle(capacity); wait != "" {
+				return wait
+			}
+			openRun(l, requested(l, runs, rules, ReasonBackfill, tick, l.backfill), load, report)
 		}
+		l.backfillCursor = min(tick, l.backfillEnd)
 	}
+	return ""
 }
 
-func (p *planner) ran(tick int64) {
-	p.plan.Status.LastScheduleTime = instant(tick)
-	p.moveCursor(tick)
-}
-
-func (p *planner) admitManual(runs sightings) {
-	if p.manual == none {
-		return
-	}
-	// A run gets to start before a request replaces it.
-	wait := ReasonRunsUnseen
-	if p.spec.ConcurrencyPolicy != Replace || p.load.planned == 0 {
-		wait = p.makeRoom(runs)
-	}
-	if wait != "" {
-		p.plan.Wait = wait
-		return
-	}
-	p.openRequested(runs, manual, p.now, p.trigger)
-	p.manual = none
-}
-
-func (p *planner) admitBackfill(runs sightings) {
-	capacity := p.spec.capacity()
-	if capacity == 0 {
-		capacity = MaxPlanned
-	}
-	for p.backfillCursor < p.backfillEnd && p.table.err == nil {
-		tick := p.ticks.next(p.backfillCursor)
-		if tick > p.backfillEnd {
-			p.backfillCursor = p.backfillEnd
-			return
-		}
-		if wait := p.blocker(capacity); wait != "" {
-			p.plan.Wait = wait
-			return
-		}
-		p.openRequested(runs, backfill, tick, p.backfill)
-		p.backfillCursor = tick
-	}
-}
-
-// openRequested names the run by the next serial number that no run in sight has.
-func (p *planner) openRequested(runs sightings, cause code, tick, request int64) {
-	e := entry{cause: cause, tick: tick, request: request, state: planned, since: p.now}
-	if p.serial == 0 {
+// requested returns the entry for a run that was asked for, named by the next serial number that
+// no listed run has.
+func requested(l *draft, runs runSet, rules *rules, cause Reason, tick, request int64) entry {
+	e := entry{cause: cause, tick: tick, request: request, since: rules.now}
+	if l.serial == 0 {
 		// An earlier CronJob of the same name may have left its runs behind.
-		p.serial = int64(p.table.identity % maxSerial)
+		l.serial = int64(rules.loaded.seed % maxSerial)
 	}
 	for e.name == "" || runs.find(e.name) != nil {
-		p.serial = p.serial%maxSerial + 1
-		e.serial = p.serial
-		e.name = runName(p.table.name, &e)
+		l.serial = l.serial%maxSerial + 1
+		e.serial = l.serial
+		e.name = runName(l.name, &e)
 	}
-	p.open(e)
+	return e
 }
 
-func (p *planner) open(e entry) {
-	p.unshare()
-	p.entries = append(p.entries, e)
-	if e.state == planned {
-		p.load.planned++
+func openRun(l *draft, e entry, load *load, report *report) {
+	l.add(e)
+	if e.state == open {
+		load.open++
 	}
-	p.reportRun(Planned, reasons[e.cause], &e)
+	report.addRun(Planned, e.cause, &e)
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/jobplan/jobplan/internal/timing"
 	"github.com/jobplan/jobplan/jobctl"
 )
 
@@ -24,7 +25,9 @@ type CronJob struct {
 	// DefaultZone is the zone of a spec without timeZone. Nil is UTC. Call Load after setting it.
 	DefaultZone *time.Location
 
-	loaded *timetable
+	loaded *loadedSchedule
+	// original stands for the schedule that New or the first Update found.
+	original hashes
 }
 
 // New validates a spec, fills in its defaults and loads its schedule. The error is a
@@ -32,16 +35,14 @@ type CronJob struct {
 func New(name, uid string, created time.Time, spec Spec) (CronJob, error) {
 	c := CronJob{Name: name, UID: uid, Created: created, Spec: withDefaults(spec)}.Load()
 	var f faults
-	f.checkCreated(created)
-	f.checkName(name)
-	if uid == "" {
-		f.add("metadata.uid", "is required")
-	}
-	f.checkSpec(&c, nil)
-	if err := f.err(); err != nil {
+	checkCreated(&f, created)
+	checkName(&f, name)
+	f.AddIf(uid == "", "metadata.uid", "is required")
+	checkSpec(&f, &c, nil)
+	if err := f.Err(); err != nil {
 		return CronJob{}, err
 	}
-	c.recordSchedule()
+	c.rememberSchedule()
 	return c, nil
 }
 
@@ -50,13 +51,13 @@ func New(name, uid string, created time.Time, spec Spec) (CronJob, error) {
 // starts at the next Reconcile.
 func (c CronJob) Update(spec Spec) (CronJob, error) {
 	c = c.Load()
-	c.recordSchedule()
+	c.rememberSchedule()
 	old := c.Spec.Settings
 	c.Spec = withDefaults(spec)
 	c = c.Load()
 	var f faults
-	f.checkSpec(&c, &old)
-	if err := f.err(); err != nil {
+	checkSpec(&f, &c, &old)
+	if err := f.Err(); err != nil {
 		return CronJob{}, err
 	}
 	return c, nil
@@ -69,29 +70,50 @@ func (c CronJob) Update(spec Spec) (CronJob, error) {
 // its plans say why it starts none.
 func (c CronJob) Load() CronJob {
 	if !c.loaded.serves(&c) {
-		c.loaded = newTimetable(&c)
+		c.loaded = loadSchedule(&c)
 	}
 	return c
 }
 
 // Schedule returns the CronJob's schedule, loading it if need be.
 func (c CronJob) Schedule() (Schedule, error) {
-	t := c.Load().loaded
-	return t.schedule, t.err
+	loaded := c.Load().loaded
+	return loaded.schedule.countingFrom(c.created(loaded)), loaded.err
 }
 
-// recordSchedule starts a ledger if there is none, so that an edit is noticed even if it comes
-// before the first Reconcile.
-func (c *CronJob) recordSchedule() {
-	if c.Status.Ledger.bookOf(c) != nil || c.Status.Err() != nil {
-		return
+// storedLedger returns what the status's ledger holds, or nil if that is not this CronJob's.
+func (c *CronJob) storedLedger() *ledger {
+	if l := c.Status.Ledger.contents; l != nil && l.uid == c.UID && l.name == c.Name {
+		return l
 	}
-	b := &book{name: c.Name, uid: c.UID, marks: noMarks}
-	b.schedule = c.loaded.scheduleHash
-	if c.loaded.namesZone() {
-		b.zone = c.loaded.zoneHash
+	return nil
+}
+
+// created returns Created in the second that earlier rounds went by, although a store may have
+// rounded it to another since. Otherwise @every would tick twice, a second apart.
+func (c *CronJob) created(loaded *loadedSchedule) int64 {
+	given := timing.Seconds(c.Created)
+	if l := c.storedLedger(); l != nil && given-1 <= l.created && l.created <= given+1 {
+		return l.created
 	}
-	c.Status.Ledger = Ledger{b}
+	// Without a record of it, the last tick tells.
+	last := timing.Seconds(c.Status.LastScheduleTime)
+	for _, near := range [...]int64{given, given - 1, given + 1} {
+		if loaded.schedule.countingFrom(near).latest(last) == last {
+			return near
+		}
+	}
+	return given
+}
+
+// rememberSchedule lets an edit be noticed even if it comes before the first ledger.
+func (c *CronJob) rememberSchedule() {
+	if c.original == (hashes{}) {
+		c.original = c.loaded.hashes
+		if !c.loaded.namesZone() {
+			c.original.zoneHash = 0
+		}
+	}
 }
 
 func withDefaults(spec Spec) Spec {

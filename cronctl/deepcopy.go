@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/jobplan/jobplan/internal/deepcopy"
+	"github.com/jobplan/jobplan/internal/optional"
 	"github.com/jobplan/jobplan/jobctl"
 )
 
@@ -21,12 +21,11 @@ func (s *Spec) DeepCopyInto(out *Spec) {
 // DeepCopyInto makes out a copy that shares nothing mutable.
 func (s *Settings) DeepCopyInto(out *Settings) {
 	*out = *s
-	out.TimeZone = clone(s.TimeZone)
-	out.StartingDeadlineSeconds = clone(s.StartingDeadlineSeconds)
-	out.Suspend = clone(s.Suspend)
-	out.SuccessfulJobsHistoryLimit = clone(s.SuccessfulJobsHistoryLimit)
-	out.FailedJobsHistoryLimit = clone(s.FailedJobsHistoryLimit)
-	out.Extensions.Backfill = clone(s.Extensions.Backfill)
+	optional.Unshare(&out.TimeZone)
+	optional.Unshare(&out.StartingDeadlineSeconds)
+	optional.Unshare(&out.Suspend)
+	optional.Unshare(&out.SuccessfulJobsHistoryLimit, &out.FailedJobsHistoryLimit)
+	optional.Unshare(&out.Extensions.Backfill)
 }
 
 // DeepCopyInto makes out a copy that shares nothing mutable.
@@ -36,21 +35,14 @@ func (s *Status) DeepCopyInto(out *Status) {
 }
 
 // DeepCopy returns a copy that shares nothing mutable, or nil for nil.
-func (s *Spec) DeepCopy() *Spec { return deepcopy.Of(s, (*Spec).DeepCopyInto) }
+func (s *Spec) DeepCopy() *Spec { return optional.DeepCopy(s, (*Spec).DeepCopyInto) }
 
 // DeepCopy returns a copy that shares nothing mutable, or nil for nil.
-func (s *Settings) DeepCopy() *Settings { return deepcopy.Of(s, (*Settings).DeepCopyInto) }
+func (s *Settings) DeepCopy() *Settings { return optional.DeepCopy(s, (*Settings).DeepCopyInto) }
 
 // DeepCopy returns a copy that shares nothing mutable, or nil for nil.
-func (s *Status) DeepCopy() *Status { return deepcopy.Of(s, (*Status).DeepCopyInto) }
+func (s *Status) DeepCopy() *Status { return optional.DeepCopy(s, (*Status).DeepCopyInto) }
 
 func (t *JobTemplate) clone() JobTemplate {
 	return JobTemplate{TemplateMetadata{maps.Clone(t.Metadata.Labels), maps.Clone(t.Metadata.Annotations)}, *t.Spec.DeepCopy()}
-}
-
-func clone[T any](p *T) *T {
-	if p == nil {
-		return nil
-	}
-	return jobctl.Ptr(*p)
 }

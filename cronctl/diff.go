@@ -3,85 +3,83 @@ package cronctl
 import (
 	"slices"
 	"strings"
+
+	"github.com/jobplan/jobplan/internal/timing"
 )
 
-// diff turns the difference between the ledger and the snapshot into actions. It decides nothing
-// new, so whatever a caller leaves undone comes back.
-func (p *planner) diff(runs sightings) {
-	// Strays, the runs that the ledger does not know, are replaced while their successor is unseen
-	// or newly adopted.
-	replacing := false
-	for i := range p.entries {
-		e := &p.entries[i]
-		if e.state == planned {
-			p.create(e)
-			replacing = replacing || p.spec.ConcurrencyPolicy == Replace && e.cause != backfill
-		} else if r := runs.find(e.name); r != nil {
-			r.stopping, replacing = e.stopping(), replacing || e.state == adopted
+// creations returns the open runs that there is room to create, and why there is none for the rest.
+// Since a run was planned, the policy may have been edited or a run adopted.
+func creations(l *draft, runs runSet, rules *rules, clock *timing.Clock) (create []Creation, wait Reason) {
+	for i := range l.entries {
+		e := &l.entries[i]
+		if e.state != open {
+			continue
+		}
+		if e.cause == ReasonScheduled { // which its deadline or the next tick can overtake
+			clock.WakeAt(timing.Time(min(rules.deadline(e.since), rules.nextDue(rules.dueBy(rules.now)))))
+		}
+		if capacity := rules.capacity(); capacity > 0 && !rules.replaces(e) && runs.count(listedRun.running)+len(create) >= capacity {
+			wait = ReasonAlreadyActive
 		} else {
-			p.reached(p.shownBy(e))
+			create = append(create, Creation{e.name, timing.Time(e.tick), e.cause, e.request})
+		}
+	}
+	return create, wait
+}
+
+// diff returns the runs to delete and to release. It decides nothing new, so whatever a caller
+// leaves undone comes back.
+func diff(l *draft, runs runSet, rules *rules, clock *timing.Clock) (deletions []Deletion, releases []string) {
+	// Adopted runs, which the ledger does not know, are replaced while their successor is unseen.
+	replacing := false
+	for i := range l.entries {
+		switch e := &l.entries[i]; {
+		case e.state == open:
+			replacing = replacing || rules.replaces(e)
+		case runs.find(e.name) != nil:
+			runs.find(e.name).stopping, replacing = e.stopping(), replacing || e.state == found
+		case rules.mayBeHidden(e):
+			clock.WakeAt(timing.Time(rules.shownBy(e)))
 			if e.stopping() {
-				p.delete(e.name, ReasonReplaced)
+				deletions = append(deletions, Deletion{e.name, ReasonReplaced})
 			}
 		}
 	}
-	for i := range runs.all {
-		r := &runs.all[i]
-		if r.phase == running && !r.own {
-			r.stopping = replacing
+	for i := range runs {
+		run := &runs[i]
+		if run.running() && !run.own {
+			run.stopping = replacing
 		}
-		if r.phase == running && r.stopping && !r.Deleting {
-			p.delete(r.Name, ReasonReplaced)
+		if run.running() && run.stopping && !run.Deleting {
+			deletions = append(deletions, Deletion{run.Name, ReasonReplaced})
 		}
-		if !r.Released && r.phase != disowned && (!r.active() || r.Deleting || p.deleting) {
-			p.plan.Release = append(p.plan.Release, r.Name)
+		if !run.Released && run.phase != disowned && (!run.active() || run.Deleting || rules.deleting) {
+			releases = append(releases, run.Name)
 		}
 	}
-	slices.SortFunc(p.plan.Delete, func(a, b Deletion) int { return strings.Compare(a.Name, b.Name) })
-	slices.Sort(p.plan.Release)
-	p.trim(runs, succeeded, p.spec.SuccessfulJobsHistoryLimit)
-	p.trim(runs, failed, p.spec.FailedJobsHistoryLimit)
-	p.listActive(runs)
-}
-
-func (p *planner) create(e *entry) {
-	p.plan.Create = append(p.plan.Create, Creation{Name: e.name, Tick: instant(e.tick), Reason: reasons[e.cause], Request: e.request})
-	if e.cause == scheduled {
-		p.wakeAtDeadline(e.since)
-	}
-}
-
-func (p *planner) delete(name string, reason Reason) {
-	p.plan.Delete = append(p.plan.Delete, Deletion{name, reason})
+	slices.SortFunc(deletions, func(a, b Deletion) int { return strings.Compare(a.Name, b.Name) })
+	deletions = append(deletions, trim(runs, succeeded, rules.SuccessfulJobsHistoryLimit)...)
+	return append(deletions, trim(runs, failed, rules.FailedJobsHistoryLimit)...), releases
 }
 
 // trim deletes the oldest runs of a history. The status that is saved first has no entry for any of
 // them, so none can be planned again.
-func (p *planner) trim(runs sightings, ending phase, limit *int32) {
-	if limit == nil || *limit < 0 {
-		return
+func trim(runs runSet, ending phase, limit *int32) (deletions []Deletion) {
+	kept := func(run listedRun) bool { return run.phase == ending && !run.Deleting }
+	if limit == nil || *limit < 0 || runs.count(kept) <= int(*limit) {
+		return nil
 	}
-	kept := func(r sighting) bool { return r.phase == ending && !r.Deleting }
-	size := runs.count(kept)
-	if size <= int(*limit) {
-		return
-	}
-	history := make([]*Run, 0, size)
-	for _, r := range runs.all {
-		if kept(r) {
-			history = append(history, r.Run)
+	history := make([]*Run, 0, len(runs))
+	for _, run := range runs {
+		if kept(run) {
+			history = append(history, run.Run)
 		}
 	}
-	surplus := size - int(*limit)
-	if surplus == 1 { // as after each run, however long the history
-		history[0] = slices.MinFunc(history, byAge)
-	} else {
-		slices.SortFunc(history, byAge)
+	slices.SortStableFunc(history, byAge)
+	for _, run := range history[:len(history)-int(*limit)] {
+		deletions = append(deletions, Deletion{run.Name, ReasonHistoryLimit})
 	}
-	p.plan.Delete = slices.Grow(p.plan.Delete, surplus)
-	for _, r := range history[:surplus] {
-		p.delete(r.Name, ReasonHistoryLimit)
-	}
+	return deletions
 }
 
 // byAge orders a history from the run to be trimmed first. One that never started goes last.
@@ -89,29 +87,5 @@ func byAge(a, b *Run) int {
 	if a.Started.IsZero() != b.Started.IsZero() {
 		return b.Started.Compare(a.Started)
 	}
-	if order := a.Started.Compare(b.Started); order != 0 {
-		return order
-	}
-	return strings.Compare(a.Name, b.Name)
-}
-
-// listActive keeps the status's own list if it is still right.
-func (p *planner) listActive(runs sightings) {
-	old, size := p.plan.Status.Active, runs.count(sighting.active)
-	right := len(old) == size
-	for i := 0; right && i < size; i++ {
-		r := runs.find(old[i].Name)
-		right = r != nil && r.active() && r.UID == old[i].UID && (i == 0 || old[i-1].Name < r.Name)
-	}
-	if right {
-		return
-	}
-	active := slices.Grow([]RunRef(nil), size)
-	for _, r := range runs.all {
-		if r.active() {
-			active = append(active, RunRef{r.Name, r.UID})
-		}
-	}
-	slices.SortFunc(active, func(a, b RunRef) int { return strings.Compare(a.Name, b.Name) })
-	p.plan.Status.Active = active
+	return a.Started.Compare(b.Started)
 }

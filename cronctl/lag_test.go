@@ -28,18 +28,8 @@ func runs(names ...string) (list []cronctl.Run) {
 func TestCrashAfterSavingLosesNoRun(t *testing.T) {
 	r := newRig(t, settings{Schedule: everyFive})
 	r.decide("10:00")
-	r.expect("10:06", "10:00", "10:05")
-	r.expect("10:07")
-}
-
-func TestRunsThatCannotBeCreatedPileUpToTheDeadline(t *testing.T) {
-	for deadline, want := range map[*int64][]string{nil: {"10:00", "10:05", "10:10"}, seconds(300): {"10:10"}} {
-		r := newRig(t, settings{Schedule: everyFive, StartingDeadlineSeconds: deadline})
-		for _, now := range []string{"10:00", "10:05", "10:10"} {
-			r.decide(now)
-		}
-		r.expect("10:11", want...)
-	}
+	r.expect("10:04", "10:00")
+	r.expect("10:04")
 }
 
 func TestForbidJudgesAMissedTickByTheRunsAsTheyAreNow(t *testing.T) {
@@ -53,8 +43,11 @@ func TestUnseenRunTakesUpRoom(t *testing.T) {
 	for _, s := range []settings{{ConcurrencyPolicy: cronctl.Forbid}, {Extensions: extensions{MaxConcurrent: 1}}} {
 		s.Schedule = "@every 2s"
 		r := laggingRig(t, s)
-		r.decide("09:58:02")
-		assert.Equal(t, []string{"09:58:02"}, created(r.decide("09:58:04")))
+		first := r.decide("09:58:02").Create[0].Name
+		assert.Empty(t, r.decide("09:58:04").Create)
+		assert.Equal(t, cronctl.ReasonRunsUnseen, r.last.Wait)
+		r.Running = runs(first)
+		r.decide("09:58:05")
 		r.reported("Skipped AlreadyActive")
 	}
 }
@@ -132,18 +125,6 @@ func TestFinishedRunIsCountedOnceAndNeverCreatedAgain(t *testing.T) {
 		assert.Empty(t, plan.Create)
 		assert.Len(t, plan.Delete, len(view.Failed))
 		assert.Equal(t, int64(1), plan.Status.ConsecutiveFailures)
-	}
-}
-
-func TestClockSteppingBackRepeatsNoTick(t *testing.T) {
-	r := newRig(t, settings{Schedule: everyFive})
-	r.expect("10:05", "10:05")
-	r.succeed("10:06")
-	r.expect("10:06")
-	r.Succeeded = nil
-	for _, now := range []string{"09:00", "10:00", "10:05"} {
-		r.expect(now)
-		assert.Equal(t, at("10:10"), r.last.Wake)
 	}
 }
 

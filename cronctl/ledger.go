@@ -1,8 +1,14 @@
 package cronctl
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
+	"strings"
+
+	"github.com/jobplan/jobplan/internal/envelope"
+	"github.com/jobplan/jobplan/internal/printable"
+	"github.com/jobplan/jobplan/internal/timing"
 )
 
 // Ledger is the planner's own memory: how far ticks and requests have been dealt with, and the runs
@@ -11,92 +17,141 @@ import (
 //
 // +kubebuilder:validation:Type=string
 type Ledger struct {
-	book *book
+	contents   *ledger
+	unreadable envelope.Unreadable
 }
 
-type book struct {
-	name, uid string
-	marks
+// IsZero reports whether there is nothing to store.
+func (l Ledger) IsZero() bool { return l.contents == nil && l.unreadable.Text == "" }
+
+// Equal reports whether two ledgers say the same.
+func (l Ledger) Equal(other Ledger) bool {
+	a, b := l.contents, other.contents
+	return l.unreadable.Text == other.unreadable.Text && (a == b || a != nil && b != nil && a.equal(b))
+}
+
+// String returns the packed text, which is empty for the zero value. See also Describe.
+func (l Ledger) String() string {
+	if l.contents == nil {
+		return l.unreadable.Text
+	}
+	return l.contents.text()
+}
+
+// Describe returns what the ledger says, one fact on a line, for a person who wonders what a
+// CronJob is waiting for. The wording may change.
+func (l Ledger) Describe() string {
+	if l.contents == nil {
+		return l.unreadable.Describe()
+	}
+	return l.contents.describe()
+}
+
+// MarshalText returns the packed text.
+func (l Ledger) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
+
+// UnmarshalText never fails. Text that is damaged, or in the format of a later release, is kept as
+// it is, and Reconcile refuses it with a [jobctl.UnreadableError].
+func (l *Ledger) UnmarshalText(text []byte) error {
+	l.contents, l.unreadable = envelope.Read(string(text), parseLedger)
+	return nil
+}
+
+// ledger is what a Ledger holds.
+type ledger struct {
+	header
 	entries []entry // in the order of planning
-
-	// unreadable is the text of a ledger that could not be read, and fault says why.
-	unreadable string
-	fault      error
 }
 
-// marks is the part of a ledger that has a fixed size.
-type marks struct {
-	// schedule and zone are hashes, by which an edit is noticed. A schedule of 0 is unknown; a zone
-	// of 0 is the caller's default, whichever that is.
-	schedule, zone int64
-	// Ticks up to cursor are dealt with. Those after it up to noticed are waiting, not missed.
+// header is the part of a ledger that is about the whole CronJob.
+type header struct {
+	name, uid string
+	// created is CronJob.Created as it first was. A store may round that to another second.
+	created int64
+	hashes
+
+	// Ticks up to cursor are dealt with. Those after it up to noticed are waiting, and not missed.
 	cursor, noticed int64
+	// farthest is how far the cursor had got before the clock went back.
+	farthest int64
+	// planned holds the ticks that must not run again, wherever the cursor is.
+	planned tickSpans
 
 	next, lastFailure, failures int64
 
-	suspended, paused, stalled code
+	suspended bool
+	// paused says why the CronJob has stopped itself, and stalled why its settings let no tick run.
+	paused, stalled Reason
 
-	// The highest request numbers that were taken up, and what is left of the requests.
+	// These are the highest request numbers that were taken up, and what is left of the requests.
 	resume, trigger, backfill   int64
-	manual                      code
+	manualWaits                 bool
 	backfillCursor, backfillEnd int64
 	// serial numbers the requested runs, for their names.
 	serial int64
 }
 
-var noMarks = marks{cursor: dawn, noticed: dawn, next: dawn, lastFailure: dawn, backfillCursor: dawn, backfillEnd: dawn}
-
-// entry is a run of the CronJob's own that has not been accounted for.
+// entry is a run that a plan asked for, and that is not settled.
 type entry struct {
-	name            string
-	cause           code
-	tick            int64
-	request, serial int64
-	// state is one of:
-	//   - planned: it is to be created, and came due at since;
-	//   - seen: it was first seen at since;
-	//   - adopted: the same, but it was there before its plan, and has yet to replace the strays;
-	//   - replaced, or dropped if it was never seen: it is to be deleted, as of since;
-	//   - any other: why creating it was given up at since. It is kept if it turns up.
-	state code
+	name string
+	// cause is ReasonScheduled, ReasonManual or ReasonBackfill.
+	cause                 Reason
+	tick, request, serial int64
+
+	state runState
+	// since is when the run came due, or when its state last changed.
 	since int64
+	// why is the reason for which the run was given up.
+	why Reason
 }
 
-// code is a Reason or an entry's state in a form that packs. Stored ledgers depend on the values.
-type code int64
+// runState is how far a run has got. Ledgers store its values.
+type runState uint8
 
 const (
-	none code = iota
-	planned
-	seen
-	replaced
-	dropped
-	late
-	suspended
-	paused
-	deleting
-	scheduled
-	manual
-	backfill
-	tooManyMissed
-	tooManyFailures
-	unknownZone
-	unparseable
-	noTicks
-	adopted
-	codeCount
+	open           runState = iota // it is to be created
+	seen                           // a snapshot has shown it
+	found                          // it existed before its plan, and has yet to replace the adopted runs
+	replaced                       // it is to be deleted
+	replacedUnseen                 // the same, for a run that no snapshot has shown
+	givenUp                        // it is not to be created, but is kept if it turns up
+	postponed                      // the same, but it opens again when its backfill goes on
+	settled                        // only within a round, which drops the entry
 )
 
-var reasons = [codeCount]Reason{
-	seen: ReasonMissing, adopted: ReasonMissing, replaced: ReasonReplaced, dropped: ReasonReplaced, late: ReasonMissedDeadline,
-	suspended: ReasonSuspended, paused: ReasonPaused, deleting: ReasonCronJobDeleting,
-	scheduled: ReasonScheduled, manual: ReasonManual, backfill: ReasonBackfill,
-	tooManyMissed: ReasonTooManyMissedStarts, tooManyFailures: ReasonTooManyFailures,
-	unknownZone: ReasonUnknownTimeZone, unparseable: ReasonUnparseableSchedule, noTicks: ReasonNoTicks,
+func (e *entry) stopping() bool { return e.state == replaced || e.state == replacedUnseen }
+func (e *entry) wasSeen() bool  { return e.state == seen || e.state == found || e.state == replaced }
+
+func (l *ledger) equal(other *ledger) bool {
+	return l.header == other.header && slices.Equal(l.entries, other.entries)
 }
 
-func (e *entry) stopping() bool { return e.state == replaced || e.state == dropped }
-func (e *entry) wasSeen() bool  { return e.state == replaced || e.state == seen || e.state == adopted }
+func (l *ledger) describe() string {
+	lines := []string{"ticks are dealt with up to " + format(l.cursor)}
+	add := func(applies bool, format string, args ...any) {
+		if applies {
+			lines = append(lines, printable.Text(fmt.Sprintf(format, args...)))
+		}
+	}
+	add(l.noticed > l.cursor, "ticks are waiting up to %s", format(l.noticed))
+	for _, s := range l.planned.list() {
+		add(s.last > l.cursor, "ticks from %s to %s were planned before the clock went back", format(s.first), format(s.last))
+	}
+	add(l.suspended, "it is suspended")
+	add(l.paused != "", "it is paused (%s) until resume is above %d", l.paused, l.resume)
+	add(l.stalled != "", "no tick can run (%s)", l.stalled)
+	add(l.failures > 0, "failures in a row: %d, the last at %s", l.failures, format(l.lastFailure))
+	add(l.manualWaits, "manual run %d waits for room", l.trigger)
+	add(l.backfillCursor < l.backfillEnd, "backfill %d has got to %s of %s", l.backfill, format(l.backfillCursor), format(l.backfillEnd))
+	for _, e := range l.entries {
+		state := [...]string{
+			open: "to be created", seen: "running", found: "running", replaced: "to be deleted", replacedUnseen: "to be deleted",
+			givenUp: "given up (" + string(e.why) + ")", postponed: "postponed",
+		}[e.state]
+		add(true, "run %s for %s (%s) is %s since %s", e.name, format(e.tick), e.cause, state, format(e.since))
+	}
+	return strings.Join(lines, "\n")
+}
 
 // maxSerial keeps the name of a requested run within its limit.
 const maxSerial = 999_999_999
@@ -104,33 +159,11 @@ const maxSerial = 999_999_999
 // runName adds at most 11 characters to a CronJob's name. The three forms cannot be mistaken for
 // each other. A tick on a whole minute gets the name that Kubernetes would give it.
 func runName(cronJob string, e *entry) string {
-	var buffer [64]byte
-	name := append(append(buffer[:0], cronJob...), '-')
 	switch {
-	case e.cause != scheduled:
-		name = strconv.AppendInt(append(name, 'r'), e.serial, 10)
+	case e.cause != ReasonScheduled:
+		return cronJob + "-r" + strconv.FormatInt(e.serial, 10)
 	case e.tick >= 0 && e.tick%60 == 0:
-		name = strconv.AppendInt(name, e.tick/60, 10)
-	default:
-		name = strconv.AppendInt(append(name, 's'), e.tick-dawn, 36)
+		return cronJob + "-" + strconv.FormatInt(e.tick/60, 10)
 	}
-	return string(name)
-}
-
-// IsZero reports whether the ledger is empty.
-func (l Ledger) IsZero() bool { return l.book == nil }
-
-// Equal reports whether two ledgers say the same.
-func (l Ledger) Equal(other Ledger) bool {
-	a, b := l.book, other.book
-	return a == b || a != nil && b != nil &&
-		a.unreadable == b.unreadable && a.name == b.name && a.uid == b.uid && a.marks == b.marks && slices.Equal(a.entries, b.entries)
-}
-
-// bookOf returns the ledger's contents if they are those of c, and otherwise nil.
-func (l Ledger) bookOf(c *CronJob) *book {
-	if b := l.book; b != nil && b.uid == c.UID && b.name == c.Name {
-		return b
-	}
-	return nil
+	return cronJob + "-s" + strconv.FormatInt(e.tick-timing.Zero, 36)
 }

@@ -37,15 +37,43 @@ func TestStatusOfFormat1StillOpens(t *testing.T) {
 	want := r.Status
 	r.Status = cronctl.Status{}
 	require.NoError(t, json.Unmarshal(data, &r.Status))
+	assert.Equal(t, want.Ledger.Describe(), r.Status.Ledger.Describe())
+	want.Ledger = r.Status.Ledger
 	assert.Equal(t, want, r.Status)
 
 	r.expect("10:12", "10:05")
-	assert.False(t, r.last.Changed)
+	r.reported()
 	r.succeed("10:13")
 	r.succeed("10:13")
 	r.expect("10:13", "10:13", "10:10")
 	r.succeed("10:14")
 	r.expect("10:14", "01:05")
+}
+
+func TestLedgerDescribesItself(t *testing.T) {
+	assert.Equal(t, `ticks are dealt with up to 2030-01-01T10:05:00Z
+ticks are waiting up to 2030-01-01T10:10:00Z
+failures in a row: 1, the last at 2030-01-01T10:01:00Z
+manual run 4 waits for room
+backfill 3 has got to 2030-01-01T01:00:00Z of 2030-01-01T01:10:00Z
+run c-r874464817 for 2030-01-01T01:00:00Z (Backfill) is running since 2030-01-01T10:10:00Z
+run c-31558205 for 2030-01-01T10:05:00Z (Scheduled) is to be created since 2030-01-01T10:05:00Z`, busyRig(t).Status.Ledger.Describe())
+}
+
+// The first release took this spelling for a fixed time, and stored another hash for it.
+func TestAllHoursInALedgerOfFormat1IsNoEdit(t *testing.T) {
+	r := newRig(t, settings{Schedule: "0 0-23 * * *"})
+	require.NoError(t, r.Status.Ledger.UnmarshalText([]byte("1.AWMDdWlk0ZfNytPQkdgF14TB4In5iJxMqLe5w-4BqLe5w-4BoLi5w-4BAAAAAAAAAAAAAAAAAIK28Wo")))
+	r.expect("10:01", "10:00")
+	r.reported("Planned Scheduled")
+}
+
+func TestNewAndUpdateLeaveTheStatusEmpty(t *testing.T) {
+	r := newRig(t, settings{Schedule: everyFive})
+	updated, err := r.Update(cronctl.Spec{Settings: settings{Schedule: "@hourly"}})
+	require.NoError(t, err)
+	assert.Zero(t, r.Status)
+	assert.Zero(t, updated.Status)
 }
 
 func TestLedgerOfAnotherCronJobIsIgnored(t *testing.T) {
@@ -86,14 +114,14 @@ func TestLedgerWithAnOverlongNameIsRefused(t *testing.T) {
 		const zeroFields = 19
 		packed := append(binary.AppendUvarint(nil, uint64(length)), make([]byte, length+zeroFields)...)
 		var status cronctl.Status
-		require.NoError(t, status.Ledger.UnmarshalText(envelope.Seal("1", packed)))
+		require.NoError(t, status.Ledger.UnmarshalText([]byte(envelope.Seal(1, packed))))
 		assert.ErrorIs(t, status.Err(), want)
 	}
 }
 
 func TestLedgerStaysSmall(t *testing.T) {
 	c, _ := idle(t, nil, 1000)
-	assert.Less(t, len(c.Status.Ledger.String()), 20*1000)
+	assert.Less(t, len(c.Status.Ledger.String()), 21*1000)
 }
 
 func TestStatusDeepCopy(t *testing.T) {
@@ -110,7 +138,7 @@ func TestStatusDeepCopy(t *testing.T) {
 // FuzzLedger gives its input a right checksum, so that the reader and Reconcile have to cope with it.
 func FuzzLedger(f *testing.F) {
 	c, snapshot := idle(f, nil, 2)
-	packed, err := envelope.Open("1", []byte(c.Status.Ledger.String()))
+	version, packed, err := envelope.Open(9, c.Status.Ledger.String())
 	require.NoError(f, err)
 	for i := range packed {
 		f.Add(packed[:i+1])
@@ -118,7 +146,7 @@ func FuzzLedger(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		stored := c
-		require.NoError(t, stored.Status.Ledger.UnmarshalText(envelope.Seal("1", slices.Clip(data))))
+		require.NoError(t, stored.Status.Ledger.UnmarshalText([]byte(envelope.Seal(version, slices.Clip(data)))))
 		if stored.Status.Err() != nil {
 			return
 		}

@@ -15,6 +15,9 @@ import (
 	"github.com/jobplan/jobplan/cronctl/internal/zone"
 )
 
+// MaxScheduleLength is the most bytes in a schedule. Listing every value of every field takes far fewer.
+const MaxScheduleLength = 4096
+
 // ParseSchedule reads a cron expression, whose times are those of loc. A nil loc is UTC.
 //
 // The five fields are minute (0-59), hour (0-23), day of month (1-31, or L for the last), month
@@ -30,6 +33,9 @@ import (
 // A prefix "TZ=name " or "CRON_TZ=name " loads that zone and uses it in place of loc.
 // A date that never comes is valid: see [Schedule.Never].
 func ParseSchedule(expr string, loc *time.Location) (Schedule, error) {
+	if len(expr) > MaxScheduleLength {
+		return Schedule{}, fmt.Errorf("a schedule can have at most %d bytes, not %d", MaxScheduleLength, len(expr))
+	}
 	loc = cmp.Or(loc, time.UTC)
 	schedule, err := parseSchedule(expr, loc)
 	if err == nil {
@@ -50,7 +56,8 @@ func parseSchedule(expr string, loc *time.Location) (Schedule, error) {
 		prefix, rest, _ := strings.Cut(expr, " ")
 		_, name, _ := strings.Cut(prefix, "=")
 		var err error
-		if loc, err = loadZone(name); err != nil {
+		loc, err = loadZone(name)
+		if err != nil {
 			return Schedule{}, err
 		}
 		expr = strings.TrimSpace(rest)
@@ -63,7 +70,7 @@ func parseSchedule(expr string, loc *time.Location) (Schedule, error) {
 		return Schedule{}, err
 	}
 	r.zone = zone.New(loc)
-	return Schedule{r}, nil
+	return Schedule{rule: r}, nil
 }
 
 func hasZonePrefix(expr string) bool {
@@ -143,8 +150,8 @@ func (r *rule) parseFields(expr string) error {
 			r.warnings = append(r.warnings, warning)
 		}
 	}
-	r.fixedTime = !strings.ContainsAny(fields[minuteField][:1]+fields[hourField][:1], "*?")
 	r.pattern = wall.Compile(parsed)
+	r.fixedTime = !strings.ContainsAny(fields[minuteField][:1]+fields[hourField][:1], "*?") && !r.pattern.EveryHour()
 	return nil
 }
 
@@ -160,7 +167,7 @@ func fieldError(i int, field string) error {
 func fieldCountError(n int) error {
 	text := fmt.Sprintf("want 5 fields (minute, hour, day of month, month, weekday), found %d", n)
 	if n == 6 || n == 7 {
-		text += `: there is no field for seconds or years, so drop it, or use "@every 30s" for an interval in seconds`
+		text += `: there is no field for seconds or years, and schedulers that have one may also number the weekdays otherwise`
 	}
 	return errors.New(text)
 }

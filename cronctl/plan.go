@@ -2,7 +2,6 @@ package cronctl
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/jobplan/jobplan/internal/printable"
@@ -72,7 +71,7 @@ type Transition struct {
 	// Run names the run concerned, if there is one.
 	Run string
 	// First and Last are the earliest and the latest of the ticks concerned, and Count is their
-	// number. For Rescheduled they bound the time whose ticks are given up, and Count is 0.
+	// number. For Rescheduled, Count is 0: ticks had been dealt with up to First, and now are up to Last.
 	First, Last time.Time
 	Count       int64
 	// Request is the number of the manual run or backfill concerned, and otherwise 0.
@@ -89,7 +88,7 @@ const (
 	Skipped     Event = "Skipped"     // ticks, or a request, will not run
 	Ended       Event = "Ended"       // a run has succeeded, failed, been replaced or vanished
 	Withdrawn   Event = "Withdrawn"   // a planned run was given up, and never came to be
-	Rescheduled Event = "Rescheduled" // the schedule or the zone was edited
+	Rescheduled Event = "Rescheduled" // the schedule or the zone was edited, or the clock has jumped
 	Suspended   Event = "Suspended"
 	Paused      Event = "Paused"  // the CronJob has stopped itself
 	Resumed     Event = "Resumed" // a suspension or a pause has ended
@@ -131,11 +130,14 @@ const (
 	ReasonCronJobDeleting     Reason = "CronJobDeleting"
 )
 
-// Reasons that concern the schedule. The first three are also reasons to wait.
+// Reasons that concern the schedule. The first five are also reasons to wait.
 const (
 	ReasonUnknownTimeZone     Reason = "UnknownTimeZone"
 	ReasonUnparseableSchedule Reason = "UnparseableSchedule"
 	ReasonNoTicks             Reason = "NoTicks"             // the schedule has no tick to come
+	ReasonZeroDeadline        Reason = "ZeroDeadline"        // startingDeadlineSeconds is 0, which no tick can meet
+	ReasonClockBehind         Reason = "ClockBehind"         // the clock is behind ticks that have been dealt with, or the creation time
+	ReasonClockCaughtUp       Reason = "ClockCaughtUp"       // the clock has reached those ticks again
 	ReasonUnsupportedSchedule Reason = "UnsupportedSchedule" // it names a zone, as only old ones may
 	ReasonSuspectSchedule     Reason = "SuspectSchedule"     // see Schedule.Warnings
 	ReasonScheduleEdited      Reason = "ScheduleEdited"
@@ -148,27 +150,18 @@ func (t Transition) String() string {
 
 // String returns the plan with one line for each thing to do or to know.
 func (p Plan) String() string {
-	var lines []string
+	var lines printable.Plan
 	for _, t := range p.Transitions {
-		lines = append(lines, t.String())
+		lines.Add("%s", t.String())
 	}
 	for _, d := range p.Delete {
-		lines = append(lines, fmt.Sprintf("delete %s (%s)", printable.Text(d.Name), d.Reason))
+		lines.Add("delete %s (%s)", d.Name, string(d.Reason))
 	}
 	for _, c := range p.Create {
-		lines = append(lines, "create "+printable.Text(c.Name))
+		lines.Add("create %s", c.Name)
 	}
 	for _, name := range p.Release {
-		lines = append(lines, "release "+printable.Text(name))
+		lines.Add("release %s", name)
 	}
-	if p.Wait != "" {
-		lines = append(lines, fmt.Sprintf("wait (%s)", p.Wait))
-	}
-	if !p.Wake.IsZero() {
-		lines = append(lines, "wake at "+p.Wake.Format(time.RFC3339))
-	}
-	if len(lines) == 0 {
-		return "nothing to do"
-	}
-	return strings.Join(lines, "\n")
+	return lines.Join("\n", string(p.Wait), p.Wake)
 }

@@ -134,7 +134,7 @@ func drawSchedule(rng *rand.Rand, r reading, wildDates int, extended bool) *naiv
 	n.either = !slices.ContainsFunc(strings.Split(day+","+dow, ","), func(item string) bool {
 		return item == "*" || item == "?" || item == "*/1"
 	})
-	n.fixed = !strings.ContainsAny(minute[:1]+hour[:1], "*?")
+	n.fixed = !strings.ContainsAny(minute[:1]+hour[:1], "*?") && slices.Contains(n.hour[:24], false)
 	n.text = strings.Join([]string{minute, hour, day, month, dow}, " ")
 	return n
 }

@@ -10,12 +10,11 @@ import (
 
 	"github.com/jobplan/jobplan/cronctl/internal/wall"
 	"github.com/jobplan/jobplan/cronctl/internal/zone"
+	"github.com/jobplan/jobplan/internal/timing"
 )
 
-// Inside the package an instant is a count of Unix seconds. Ticks lie after dawn and up to dusk.
+// Inside the package a time is a count of Unix seconds. Ticks lie after timing.Zero and up to timing.Last.
 const (
-	dawn  int64 = -62135596800 // the zero time.Time
-	dusk  int64 = 253402300799 // the end of the year 9999, the last that RFC 3339 can write
 	never int64 = math.MaxInt64
 
 	// The calendar and the rules of a zone repeat after 400 years, so a search may stop there.
@@ -27,24 +26,25 @@ const (
 // Schedule is a set of instants, its ticks, as a cron expression and a time zone select them.
 // It is immutable, cheap to copy and safe for concurrent use. The zero Schedule has no ticks.
 //
-// A schedule is fixed-time when neither its minute nor its hour field begins with * or ?. A fixed
-// time that a clock change skips ticks once, at the end of the gap, and one that a clock change
-// repeats ticks the first time only. Any other schedule ticks at every instant whose wall clock
-// matches.
+// A schedule is fixed-time when neither its minute nor its hour field begins with * or ?, and it
+// leaves out some hour. A fixed time that a clock change skips ticks once, at the end of the gap,
+// and one that a clock change repeats ticks the first time only. Any other schedule ticks at every
+// instant whose wall clock matches.
 //
 // Ticks fall on whole seconds in the years 1 to 9999.
 type Schedule struct {
-	rule *rule
+	rule  *rule
+	phase int64 // a time at which an interval ticks
 }
 
 var _ cron.Schedule = Schedule{}
 
 // rule is what a Schedule points to: either an interval or a pattern in a zone.
 type rule struct {
-	every, phase int64
-	fixedTime    bool
-	pattern      wall.Pattern
-	zone         zone.Zone
+	every     int64
+	fixedTime bool
+	pattern   wall.Pattern
+	zone      zone.Zone
 
 	expr     string
 	warnings []string
@@ -52,7 +52,7 @@ type rule struct {
 
 // Next returns the first tick after t, in t's location, or the zero time if there is none.
 func (s Schedule) Next(t time.Time) time.Time {
-	tick := s.next(seconds(t))
+	tick := s.next(timing.Seconds(t))
 	if tick == never {
 		return time.Time{}
 	}
@@ -61,8 +61,8 @@ func (s Schedule) Next(t time.Time) time.Time {
 
 // Prev returns the last tick before t, in t's location, or the zero time if there is none.
 func (s Schedule) Prev(t time.Time) time.Time {
-	tick := s.latest(seconds(t.Add(-time.Nanosecond)))
-	if tick == dawn {
+	tick := s.latest(timing.Seconds(t.Add(-time.Nanosecond)))
+	if tick == timing.Zero {
 		return time.Time{}
 	}
 	return time.Unix(tick, 0).In(t.Location())
@@ -71,7 +71,7 @@ func (s Schedule) Prev(t time.Time) time.Time {
 // Count returns the number of ticks later than after and no later than until.
 // Its cost follows the months between the two, however many ticks they hold.
 func (s Schedule) Count(after, until time.Time) int64 {
-	return s.count(seconds(after), seconds(until))
+	return s.count(timing.Seconds(after), timing.Seconds(until))
 }
 
 // Ticks yields the ticks later than after, in order, in after's location.
@@ -113,16 +113,8 @@ func (s Schedule) String() string {
 	return s.rule.expr
 }
 
-// seconds rounds t down to an instant between dawn and dusk.
-func seconds(t time.Time) int64 { return min(max(t.Unix(), dawn), dusk) }
-
-// instant is the reverse of seconds. Both dawn and never give the zero time.
-func instant(t int64) time.Time {
-	if t == never {
-		return time.Time{}
-	}
-	return time.Unix(t, 0).UTC()
-}
+// countingFrom returns the schedule with a tick of @every at the given time.
+func (s Schedule) countingFrom(phase int64) Schedule { return Schedule{s.rule, phase} }
 
 // next returns the first tick after t, or never.
 func (s Schedule) next(t int64) int64 {
@@ -131,12 +123,12 @@ func (s Schedule) next(t int64) int64 {
 	}
 	r := s.rule
 	if r.every > 0 {
-		if tick := r.floor(t) + r.every; tick <= dusk {
+		if tick := s.floor(t) + r.every; tick <= timing.Last {
 			return tick
 		}
 		return never
 	}
-	limit := min(max(t, year2100)+calendarCycle, dusk)
+	limit := min(max(t, year2100)+calendarCycle, timing.Last)
 	for t++; t <= limit; {
 		span := r.zone.At(t)
 		tick := max(r.pattern.Next(r.firstWall(span, t))-span.Offset, t)
@@ -153,24 +145,24 @@ func (s Schedule) next(t int64) int64 {
 	return never
 }
 
-// latest returns the last tick at or before t, or dawn.
+// latest returns the last tick at or before t, or timing.Zero.
 func (s Schedule) latest(t int64) int64 {
 	if s.Never() {
-		return dawn
+		return timing.Zero
 	}
 	r := s.rule
 	if r.every > 0 {
-		return max(r.floor(t), dawn)
+		return max(s.floor(t), timing.Zero)
 	}
-	for t > dawn {
+	for t > timing.Zero {
 		span := r.zone.At(t)
 		match := r.pattern.Prev(t + span.Offset)
 		if match >= r.firstWall(span, span.Start) {
-			return max(match-span.Offset, span.Start, dawn)
+			return max(match-span.Offset, span.Start, timing.Zero)
 		}
 		t = span.Start - 1
 	}
-	return dawn
+	return timing.Zero
 }
 
 // count returns the number of ticks later than after and no later than until.
@@ -180,7 +172,7 @@ func (s Schedule) count(after, until int64) int64 {
 	}
 	r := s.rule
 	if r.every > 0 {
-		return (r.floor(until) - r.floor(after)) / r.every
+		return (s.floor(until) - s.floor(after)) / r.every
 	}
 	var n int64
 	for t := after + 1; t <= until; {
@@ -209,10 +201,10 @@ func (r *rule) firstWall(span zone.Span, t int64) int64 {
 }
 
 // floor returns the last tick of an interval schedule at or before t.
-func (r *rule) floor(t int64) int64 {
-	past := (t - r.phase) % r.every
+func (s Schedule) floor(t int64) int64 {
+	past := (t - s.phase) % s.rule.every
 	if past < 0 {
-		past += r.every
+		past += s.rule.every
 	}
 	return t - past
 }

@@ -70,8 +70,8 @@ type RunRef struct {
 // Err returns a [*jobctl.UnreadableError] if the ledger was decoded from text that cannot be read,
 // and otherwise nil.
 func (s Status) Err() error {
-	if b := s.Ledger.book; b != nil && b.fault != nil {
-		return &jobctl.UnreadableError{Path: "status.ledger", Err: b.fault}
+	if err := s.Ledger.unreadable.Err; err != nil {
+		return &jobctl.UnreadableError{Path: "status.ledger", Err: err}
 	}
 	return nil
 }

@@ -1,12 +1,12 @@
 package cronctl
 
 import (
-	"errors"
-	"fmt"
 	"strings"
 	"time"
 
 	"github.com/jobplan/jobplan/internal/dnsname"
+	"github.com/jobplan/jobplan/internal/fault"
+	"github.com/jobplan/jobplan/internal/optional"
 	"github.com/jobplan/jobplan/jobctl"
 )
 
@@ -23,136 +23,104 @@ func Validate(name string, spec Spec) error {
 	return err
 }
 
-// faults collects what is wrong with a CronJob.
-type faults jobctl.FieldErrors
+type faults = fault.List[jobctl.FieldErrors, jobctl.FieldError]
 
-func (f *faults) add(path, detail string) {
-	*f = append(*f, jobctl.FieldError{Path: path, Detail: detail})
+func checkCreated(f *faults, created time.Time) {
+	f.AddIf(created.IsZero(), "metadata.creationTimestamp", "is required: the first tick to run is the one after it")
 }
 
-func (f *faults) err() error {
-	if len(*f) == 0 {
-		return nil
-	}
-	return jobctl.FieldErrors(*f)
-}
-
-func (f *faults) checkCreated(created time.Time) {
-	if created.IsZero() {
-		f.add("metadata.creationTimestamp", "is required: the first tick to run is the one after it")
-	}
-}
-
-func (f *faults) checkName(name string) {
+func checkName(f *faults, name string) {
 	if len(name) > maxName {
-		f.add("metadata.name", fmt.Sprintf("must be at most %d characters, which leaves room in the names of its Jobs", maxName))
+		f.Addf("metadata.name", "must be at most %d characters, which leaves room in the names of its Jobs", maxName)
 	} else if err := dnsname.Subdomain(name); err != nil {
-		f.add("metadata.name", err.Error())
+		f.Add("metadata.name", err.Error())
 	}
 }
 
 // checkSpec checks a loaded CronJob. For an update, old holds the settings that it had.
-func (f *faults) checkSpec(c *CronJob, old *Settings) {
-	f.checkSchedule(c, old)
-	f.checkSettings(&c.Spec.Settings)
-	if c.Spec.JobTemplate == nil {
-		return
-	}
-	var inTemplate jobctl.FieldErrors
-	if errors.As(c.Spec.JobTemplate.Spec.ValidateTemplate(), &inTemplate) {
-		for _, fault := range inTemplate {
-			f.add("spec.jobTemplate."+fault.Path, fault.Detail)
-		}
+func checkSpec(f *faults, c *CronJob, old *Settings) {
+	checkSchedule(f, c, old)
+	checkSettings(f, &c.Spec.Settings)
+	if template := c.Spec.JobTemplate; template != nil {
+		f.AddUnder("spec.jobTemplate.", template.Spec.ValidateTemplate())
 	}
 }
 
-func (f *faults) checkSchedule(c *CronJob, old *Settings) {
+func checkSchedule(f *faults, c *CronJob, old *Settings) {
 	s, err := &c.Spec.Settings, c.loaded.err
 	if s.TimeZone != nil && c.loaded.zone == nil {
 		// A zone that this machine lacks must not stand in the way of other edits, such as suspending.
-		if old == nil || !equalPointees(old.TimeZone, s.TimeZone) {
-			f.add("spec.timeZone", err.Error())
+		if old == nil || !optional.Equal(old.TimeZone, s.TimeZone) {
+			f.Add("spec.timeZone", err.Error())
 		}
 		_, err = ParseSchedule(s.Schedule, nil)
 	}
 	switch {
 	case strings.Contains(s.Schedule, "TZ") && (old == nil || !strings.Contains(old.Schedule, "TZ") || s.TimeZone != nil):
-		f.add("spec.schedule", "must not name a zone with TZ or CRON_TZ: use timeZone")
+		f.Add("spec.schedule", "must not name a zone with TZ or CRON_TZ: use timeZone")
 	case err != nil:
-		f.add("spec.schedule", err.Error())
+		f.Add("spec.schedule", err.Error())
 	}
 }
 
 // checkSettings runs in every Reconcile, so it allocates only when it finds a fault.
-func (f *faults) checkSettings(s *Settings) {
+func checkSettings(f *faults, s *Settings) {
 	switch s.ConcurrencyPolicy {
 	case "", Allow, Forbid, Replace:
 	default:
-		f.add("spec.concurrencyPolicy", fmt.Sprintf("must be Allow, Forbid or Replace, not %.40q", s.ConcurrencyPolicy))
+		f.Addf("spec.concurrencyPolicy", "must be Allow, Forbid or Replace, not %.40q", s.ConcurrencyPolicy)
 	}
-	checkCount(f, "spec.startingDeadlineSeconds", s.StartingDeadlineSeconds)
-	checkCount(f, "spec.successfulJobsHistoryLimit", s.SuccessfulJobsHistoryLimit)
-	checkCount(f, "spec.failedJobsHistoryLimit", s.FailedJobsHistoryLimit)
+	fault.AtLeast(f, "spec.startingDeadlineSeconds", s.StartingDeadlineSeconds, 0)
+	fault.AtLeast(f, "spec.successfulJobsHistoryLimit", s.SuccessfulJobsHistoryLimit, 0)
+	fault.AtLeast(f, "spec.failedJobsHistoryLimit", s.FailedJobsHistoryLimit, 0)
 	if s.Extensions != (Extensions{}) {
-		f.checkExtensions(&s.Extensions)
-		f.checkCombinations(s)
-	}
-}
-
-func checkCount[T int32 | int64](f *faults, path string, n *T) {
-	if n != nil && *n < 0 {
-		f.add(path, "must not be negative")
+		checkExtensions(f, &s.Extensions)
+		checkCombinations(f, s)
 	}
 }
 
 const extensions = "spec.extensions."
 
-func (f *faults) checkExtensions(e *Extensions) {
-	checkCount(f, extensions+"jitterSeconds", &e.JitterSeconds)
-	checkCount(f, extensions+"catchUp", &e.CatchUp)
-	checkCount(f, extensions+"maxConcurrent", &e.MaxConcurrent)
-	checkCount(f, extensions+"pauseAfterFailures", &e.PauseAfterFailures)
-	checkCount(f, extensions+"resume", &e.Resume)
-	checkCount(f, extensions+"trigger", &e.Trigger)
+func checkExtensions(f *faults, e *Extensions) {
+	fault.AtLeast(f, extensions+"jitterSeconds", &e.JitterSeconds, 0)
+	fault.AtLeast(f, extensions+"catchUp", &e.CatchUp, 0)
+	fault.AtLeast(f, extensions+"maxConcurrent", &e.MaxConcurrent, 0)
+	fault.AtLeast(f, extensions+"pauseAfterFailures", &e.PauseAfterFailures, 0)
+	fault.AtLeast(f, extensions+"resume", &e.Resume, 0)
+	fault.AtLeast(f, extensions+"trigger", &e.Trigger, 0)
 	if e.MissedStartLimit < 0 || e.MissedStartLimit == 1 {
-		f.add(extensions+"missedStartLimit", "must be at least 2: a tick that is due on time counts as 1")
+		f.Add(extensions+"missedStartLimit", "must be at least 2: a tick that is due on time counts as 1")
 	}
 	switch e.OnMissedStartLimit {
 	case "", Skip, RunLatest, Pause:
 	default:
-		f.add(extensions+"onMissedStartLimit", fmt.Sprintf("must be Skip, RunLatest or Pause, not %.40q", e.OnMissedStartLimit))
+		f.Addf(extensions+"onMissedStartLimit", "must be Skip, RunLatest or Pause, not %.40q", e.OnMissedStartLimit)
 	}
 	if b := e.Backfill; b != nil {
-		if b.Request < 1 {
-			f.add(extensions+"backfill.request", "must be at least 1")
-		}
-		if b.From.IsZero() {
-			f.add(extensions+"backfill.from", "is required")
-		}
-		if b.To.IsZero() || b.To.Before(b.From) {
-			f.add(extensions+"backfill.to", "is required, and must not be before from")
-		}
+		f.AddIf(b.Request < 1, extensions+"backfill.request", "must be at least 1")
+		f.AddIf(b.From.IsZero(), extensions+"backfill.from", "is required")
+		f.AddIf(b.To.IsZero() || b.To.Before(b.From), extensions+"backfill.to", "is required, and must not be before from")
 	}
 }
 
 // checkCombinations refuses a setting that the others would leave without effect.
-func (f *faults) checkCombinations(s *Settings) {
+func checkCombinations(f *faults, s *Settings) {
 	e, replaces := &s.Extensions, s.ConcurrencyPolicy == Replace
 	limited := !replaces && s.capacity() > 0
 	if e.MaxConcurrent > 0 && (replaces || s.ConcurrencyPolicy == Forbid) {
-		f.add(extensions+"maxConcurrent", "needs concurrencyPolicy Allow: Forbid and Replace allow one run")
+		f.Add(extensions+"maxConcurrent", "needs concurrencyPolicy Allow: Forbid and Replace allow one run")
 	}
 	if e.Queue && !limited {
-		f.add(extensions+"queue", "needs concurrencyPolicy Forbid, or maxConcurrent: otherwise no tick has to wait")
+		f.Add(extensions+"queue", "needs concurrencyPolicy Forbid, or maxConcurrent: otherwise no tick has to wait")
 	}
 	switch limit := e.missedStartLimit(); {
 	case e.CatchUp <= 1:
 	case replaces:
-		f.add(extensions+"catchUp", "cannot go with concurrencyPolicy Replace: each run would replace the one before at once")
+		f.Add(extensions+"catchUp", "cannot go with concurrencyPolicy Replace: each run would replace the one before at once")
 	case e.Queue:
 	case limited && int(e.CatchUp) > s.capacity():
-		f.add(extensions+"catchUp", "needs queue when it is more than may run at once: the rest would be skipped")
+		f.Add(extensions+"catchUp", "needs queue when it is more than may run at once: the rest would be skipped")
 	case limit > 0 && limit <= int64(e.CatchUp) && e.OnMissedStartLimit != RunLatest:
-		f.add(extensions+"catchUp", fmt.Sprintf("must be less than the missed-start limit, %d, at which no tick runs", limit))
+		f.Addf(extensions+"catchUp", "must be less than the missed-start limit, %d, at which no tick runs", limit)
 	}
 }

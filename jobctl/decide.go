@@ -2,10 +2,12 @@ package jobctl
 
 import (
 	"errors"
-	"fmt"
-	"slices"
-	"strings"
+	"strconv"
 	"time"
+
+	"github.com/jobplan/jobplan/internal/optional"
+	"github.com/jobplan/jobplan/internal/printable"
+	"github.com/jobplan/jobplan/internal/timing"
 )
 
 // Counts is how a Job stands, for a caller that does not tell its Pods apart.
@@ -55,18 +57,22 @@ func Decide(spec Spec, counts Counts) (Decision, error) {
 		return Decision{}, err
 	}
 	var d Decision
-	rules, clock := spec.rules(), clock{now: counts.Now.UTC()}
+	rules, clock := spec.rules(), timing.Clock{Now: counts.Now.UTC()}
 	t := tally{active: int64(counts.Running), succeeded: int64(counts.Succeeded), failed: int64(counts.Failed)}
-	e := evidence{start: counts.StartTime}
-	if spec.Template.Spec.RestartPolicy == RestartOnFailure {
+	e, start := evidence{lastEnd: counts.LastSuccess}, counts.StartTime
+	if rules.onFailure {
 		e.restarts = int64(counts.Restarts)
 	}
-	if e.lastEnd = counts.LastSuccess; rules.workQueue && !e.lastEnd.IsZero() {
-		e.lastEnd = later(e.lastEnd, counts.LastFailure)
+	if rules.workQueue && !e.lastEnd.IsZero() {
+		e.lastEnd = timing.Later(e.lastEnd, counts.LastFailure)
 	}
-	if e.start.IsZero() && !rules.suspended {
-		e.start = clock.now
+	if start.IsZero() && !rules.suspended {
+		start = clock.Now
 		d.Transitions = append(d.Transitions, started())
+	}
+	if !rules.suspended {
+		e.deadline = timing.After(start, rules.ActiveDeadlineSeconds)
+		clock.WakeAt(e.deadline)
 	}
 
 	if verdict, ok := rules.verdict(t, &e, &clock); ok {
@@ -77,50 +83,47 @@ func Decide(spec Spec, counts Counts) (Decision, error) {
 	switch room := int(rules.wanted(t) - t.active); {
 	case rules.suspended:
 		d.Delete, d.Reason = counts.Running, ReasonSuspended
-		if !e.start.IsZero() {
+		if !start.IsZero() {
 			d.Transitions = append(d.Transitions, suspended())
 		}
 	case room < 0:
 		d.Delete, d.Reason = -room, ReasonSurplus
 	case room > 0:
 		// With no UID to go by, the start time tells Jobs apart for jitter.
-		retry := rules.retryAt(counts.LastFailure, counts.FailureStreak, uint64(e.start.UnixNano()))
-		if clock.reached(retry) {
-			d.Create = room
-		} else {
+		retry := rules.retryAt(counts.LastFailure, counts.FailureStreak, uint64(start.UnixNano()))
+		if clock.WakeAt(retry) {
 			d.Reason = ReasonRetryDelay
-			clock.alarm(retry)
+		} else {
+			d.Create = room
 		}
 	case rules.parallelism == 0 && t.active == 0:
 		d.Reason = ReasonNoParallelism
 	}
-	d.Wake = clock.wake
+	d.Wake = clock.Wake
 	return d, nil
 }
 
 func checkCountable(spec *Spec, c *Counts) error {
-	var faults faults
-	faults.checkDecidable(&spec.Settings)
+	var f faults
+	checkDecidable(&f, &spec.Settings)
 	if spec.Template.Spec.RestartPolicy != "" {
-		faults.checkRestartPolicy(spec)
+		checkRestartPolicy(&f, spec)
 	}
 	needsPods := func(path string, set bool) {
-		if set {
-			faults.add(path, "cannot be decided from counts: use Reconcile")
-		}
+		f.AddIf(set, path, "cannot be decided from counts: use Reconcile")
 	}
 	e := &spec.Extensions
 	needsPods("spec.backoffLimitPerIndex", spec.BackoffLimitPerIndex != nil)
 	needsPods("spec.podFailurePolicy", spec.PodFailurePolicy != nil)
 	needsPods("spec.successPolicy", spec.SuccessPolicy != nil)
-	needsPods("spec.podReplacementPolicy", valueOr(spec.PodReplacementPolicy, "") == ReplaceFailed)
+	needsPods("spec.podReplacementPolicy", optional.Or(spec.PodReplacementPolicy, "") == ReplaceFailed)
 	needsPods("spec.extensions.pendingTimeoutSeconds", e.PendingTimeoutSeconds != nil)
 	needsPods("spec.extensions.runTimeoutSeconds", e.RunTimeoutSeconds != nil)
 	needsPods("spec.extensions.terminatingTimeoutSeconds", e.TerminatingTimeoutSeconds != nil)
 
 	switch {
-	case len(faults) > 0:
-		return faults.err()
+	case len(f) > 0:
+		return f.Err()
 	case min(c.Running, c.Succeeded, c.Failed, c.Restarts, c.FailureStreak) < 0:
 		return errors.New("jobctl: a count is negative")
 	case c.Restarts > 0 && spec.Template.Spec.RestartPolicy == "":
@@ -128,35 +131,25 @@ func checkCountable(spec *Spec, c *Counts) error {
 	case c.FailureStreak > 0 && c.LastFailure.IsZero():
 		return errors.New("jobctl: FailureStreak needs LastFailure, from which the retry delay runs")
 	}
-	return checkNow(c.Now)
-}
-
-func checkNow(now time.Time) error {
-	if sec := now.Unix() + unixEpoch; now.IsZero() || sec < 0 || sec > lastSecond {
-		return errors.New("jobctl: Now is required, and must be in the years 1 to 9999")
-	}
-	return nil
+	return timing.CheckNow("jobctl: ", c.Now)
 }
 
 // String returns the decision on one line.
 func (d Decision) String() string {
-	var parts []string
+	var parts printable.Plan
+	wait := d.Reason
 	for _, t := range d.Transitions {
-		parts = append(parts, t.String())
+		parts.Add("%s", t.String())
+		if t.Reason == wait {
+			wait = ""
+		}
 	}
-	switch {
-	case d.Create > 0:
-		parts = append(parts, fmt.Sprintf("create %d", d.Create))
-	case d.Delete > 0:
-		parts = append(parts, fmt.Sprintf("delete %d (%s)", d.Delete, d.Reason))
-	case d.Reason != "" && !slices.ContainsFunc(d.Transitions, func(t Transition) bool { return t.Reason == d.Reason }):
-		parts = append(parts, fmt.Sprintf("wait (%s)", d.Reason))
+	if d.Create > 0 {
+		parts.Add("create %s", strconv.Itoa(d.Create))
 	}
-	if !d.Wake.IsZero() {
-		parts = append(parts, "wake at "+d.Wake.Format(time.RFC3339Nano))
+	if d.Delete > 0 {
+		parts.Add("delete %s (%s)", strconv.Itoa(d.Delete), string(d.Reason))
+		wait = ""
 	}
-	if len(parts) == 0 {
-		return "nothing to do"
-	}
-	return strings.Join(parts, ", ")
+	return parts.Join(", ", string(wait), d.Wake)
 }

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/jobplan/jobplan/internal/deepcopy"
+	"github.com/jobplan/jobplan/internal/optional"
 )
 
 // DeepCopyInto makes out a copy that shares nothing mutable. The code that
@@ -21,13 +21,13 @@ func (s *Spec) DeepCopyInto(out *Spec) {
 // DeepCopyInto makes out a copy that shares nothing mutable.
 func (s *Settings) DeepCopyInto(out *Settings) {
 	*out = *s
-	unshare(&out.Parallelism, &out.Completions, &out.BackoffLimit, &out.BackoffLimitPerIndex,
+	optional.Unshare(&out.Parallelism, &out.Completions, &out.BackoffLimit, &out.BackoffLimitPerIndex,
 		&out.MaxFailedIndexes, &out.TTLSecondsAfterFinished)
-	unshare(&out.Suspend, &out.ManualSelector)
-	unshare(&out.ActiveDeadlineSeconds)
-	unshare(&out.CompletionMode)
-	unshare(&out.PodReplacementPolicy)
-	unshare(&out.ManagedBy)
+	optional.Unshare(&out.Suspend, &out.ManualSelector)
+	optional.Unshare(&out.ActiveDeadlineSeconds)
+	optional.Unshare(&out.CompletionMode)
+	optional.Unshare(&out.PodReplacementPolicy)
+	optional.Unshare(&out.ManagedBy)
 	out.Selector = s.Selector.DeepCopy()
 	if s.PodFailurePolicy != nil {
 		out.PodFailurePolicy = s.PodFailurePolicy.clone()
@@ -36,11 +36,12 @@ func (s *Settings) DeepCopyInto(out *Settings) {
 		out.SuccessPolicy = s.SuccessPolicy.clone()
 	}
 	e := &out.Extensions
-	unshare(&e.PendingTimeoutSeconds, &e.RunTimeoutSeconds, &e.TerminatingTimeoutSeconds)
-	unshare(&e.Indexes)
-	if unshare(&e.Backoff); e.Backoff != nil {
-		unshare(&e.Backoff.BaseSeconds, &e.Backoff.CapSeconds)
-		unshare(&e.Backoff.FactorPercent)
+	optional.Unshare(&e.PendingTimeoutSeconds, &e.RunTimeoutSeconds, &e.TerminatingTimeoutSeconds)
+	optional.Unshare(&e.Indexes)
+	optional.Unshare(&e.Backoff)
+	if e.Backoff != nil {
+		optional.Unshare(&e.Backoff.BaseSeconds, &e.Backoff.CapSeconds)
+		optional.Unshare(&e.Backoff.FactorPercent)
 	}
 }
 
@@ -51,21 +52,22 @@ func (s *Status) DeepCopyInto(out *Status) {
 }
 
 // DeepCopy returns a copy that shares nothing mutable, or nil for nil.
-func (s *Spec) DeepCopy() *Spec { return deepcopy.Of(s, (*Spec).DeepCopyInto) }
+func (s *Spec) DeepCopy() *Spec { return optional.DeepCopy(s, (*Spec).DeepCopyInto) }
 
 // DeepCopy returns a copy that shares nothing mutable, or nil for nil.
-func (s *Settings) DeepCopy() *Settings { return deepcopy.Of(s, (*Settings).DeepCopyInto) }
+func (s *Settings) DeepCopy() *Settings { return optional.DeepCopy(s, (*Settings).DeepCopyInto) }
 
 // DeepCopy returns a copy that shares nothing mutable, or nil for nil.
-func (s *Status) DeepCopy() *Status { return deepcopy.Of(s, (*Status).DeepCopyInto) }
+func (s *Status) DeepCopy() *Status { return optional.DeepCopy(s, (*Status).DeepCopyInto) }
 
 func (p *PodFailurePolicy) clone() *PodFailurePolicy {
 	rules := slices.Clone(p.Rules)
 	for i := range rules {
 		rule := &rules[i]
 		rule.OnPodConditions = slices.Clone(rule.OnPodConditions)
-		if unshare(&rule.OnExitCodes); rule.OnExitCodes != nil {
-			unshare(&rule.OnExitCodes.ContainerName)
+		optional.Unshare(&rule.OnExitCodes)
+		if rule.OnExitCodes != nil {
+			optional.Unshare(&rule.OnExitCodes.ContainerName)
 			rule.OnExitCodes.Values = slices.Clone(rule.OnExitCodes.Values)
 		}
 	}
@@ -75,17 +77,8 @@ func (p *PodFailurePolicy) clone() *PodFailurePolicy {
 func (p *SuccessPolicy) clone() *SuccessPolicy {
 	rules := slices.Clone(p.Rules)
 	for i := range rules {
-		unshare(&rules[i].SucceededIndexes)
-		unshare(&rules[i].SucceededCount)
+		optional.Unshare(&rules[i].SucceededIndexes)
+		optional.Unshare(&rules[i].SucceededCount)
 	}
 	return &SuccessPolicy{Rules: rules}
-}
-
-// unshare points each optional field at a copy of its value.
-func unshare[T any](fields ...**T) {
-	for _, field := range fields {
-		if *field != nil {
-			*field = Ptr(**field)
-		}
-	}
 }

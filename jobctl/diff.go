@@ -3,82 +3,47 @@ package jobctl
 import (
 	"cmp"
 	"slices"
+
+	"github.com/jobplan/jobplan/internal/timing"
+	"github.com/jobplan/jobplan/jobctl/internal/ledger"
 )
 
-// diff turns the difference between the ledger and the snapshot into actions. An
-// open slot without a Pod is a Create, a settled Pod that may still run is a
-// Delete, and a settled Pod is a Release.
-func (r *round) diff() {
-	if len(r.missing)+len(r.stopping)+len(r.due) > 0 {
-		names := r.names()
-		r.planDeletions(names)
-		r.planCreations(names)
+// diff returns what is left to do about the settled Pods: to delete those that may be running, and
+// to release them all. It decides nothing new, so whatever a caller leaves undone comes back.
+func diff(pods *podSet, rules *rules, status *Status, missing []ledger.Missing, clock *timing.Clock) (deletions []Deletion, releases []string) {
+	if len(missing)+len(pods.stopping) > 0 {
+		deletions = listDeletions(pods, rules, status, missing, clock)
 	}
-	r.planReleases()
-
-	status := &r.plan.Status
-	if ttl := r.job.Spec.TTLSecondsAfterFinished; ttl != nil && !r.job.Deleting {
-		if end := status.ending(); end != nil {
-			seconds := int64(*ttl)
-			_, r.plan.Expired = r.elapsed(end.LastTransitionTime, &seconds)
-			r.alarmAfter(end.LastTransitionTime, &seconds)
-		}
+	for i := 0; rules.deleting && i < len(pods.running); i++ {
+		pods.release(&pods.running[i])
 	}
-	r.plan.Changed = !status.equal(&r.job.Status)
-	r.plan.Wake = r.wake
+	slices.SortFunc(pods.settled, comparePods)
+	releases = slices.Grow(releases, len(pods.settled))
+	for _, pod := range pods.settled {
+		releases = append(releases, pod.Name)
+	}
+	return deletions, slices.Compact(releases)
 }
 
-// planDeletions lists the Pods in the order in which surplus ones are chosen.
-func (r *round) planDeletions(names *namer) {
-	deletions := slices.Grow(r.plan.Delete, len(r.missing)+len(r.stopping))
-	for _, at := range slices.Backward(r.missing) {
-		l := r.book.leavers[at]
-		deletions = append(deletions, Deletion{Name: names.name(l.slot, l.attempt), Reason: l.why.reason(r.verdict.Reason)})
-		r.alarm(r.visibleAt(l.since))
+// listDeletions lists the Pods in the order in which surplus ones are chosen.
+func listDeletions(pods *podSet, rules *rules, status *Status, missing []ledger.Missing, clock *timing.Clock) (deletions []Deletion) {
+	verdict, _ := status.Verdict()
+	usual := cmp.Or(verdict.Reason, ReasonSuperseded)
+	for _, pod := range slices.Backward(missing) {
+		deletions = append(deletions, Deletion{Name: pods.names.name(pod.Attempt), Reason: cmp.Or(Reason(pod.Reason), usual)})
 	}
 	// A Pod that is on its way out needs nothing more, unless it is stuck.
-	pods := slices.DeleteFunc(r.stopping, func(s stopping) bool {
-		r.alarmAfter(s.pod.Deleted, r.job.Spec.Extensions.TerminatingTimeoutSeconds)
-		return s.pod.terminating() && !r.stuck(s.pod)
+	running := slices.DeleteFunc(slices.Clone(pods.stopping), func(pod stoppingPod) bool {
+		timer := rules.podTimer(pod.Pod)
+		return pod.terminating() && !clock.Passed(timer.end(&pods.ledger, clock.Now))
 	})
-	sortCoarseToFine(pods, func(s stopping) int32 { return coarseRank(s.pod) }, func(a, b stopping) int { return compareRank(a.pod, b.pod) })
-	for _, s := range pods {
-		d := Deletion{Name: s.pod.Name, Reason: s.why.reason(r.verdict.Reason)}
-		if s.pod.terminating() {
-			d.Reason, d.Force = ReasonTerminatingTimeout, true
-		}
-		deletions = append(deletions, d)
-	}
-	if deletions = slices.Compact(deletions); len(deletions) > 0 {
-		r.plan.Delete = deletions
-	}
-}
-
-func (r *round) planCreations(names *namer) {
-	if len(r.due) == 0 {
-		return
-	}
-	slices.SortFunc(r.due, func(a, b Creation) int { return cmp.Compare(a.Slot, b.Slot) })
-	for i := range r.due {
-		c := &r.due[i]
-		c.Name = names.name(c.Slot, c.Attempt)
-	}
-	r.plan.Create = r.due
-}
-
-func (r *round) planReleases() {
-	if r.job.Deleting {
-		for i := range r.snapshot.Running {
-			r.release(&r.snapshot.Running[i])
+	slices.SortFunc(running, func(a, b stoppingPod) int { return compareValue(a.Pod, b.Pod) })
+	for _, pod := range running {
+		if pod.terminating() {
+			deletions = append(deletions, Deletion{pod.Name, ReasonTerminatingTimeout, true})
+		} else {
+			deletions = append(deletions, Deletion{Name: pod.Name, Reason: cmp.Or(pod.reason, usual)})
 		}
 	}
-	if len(r.releasing) == 0 {
-		return
-	}
-	sortCoarseToFine(r.releasing, func(pod *Pod) int32 { return pod.Slot }, comparePods)
-	names := make([]string, len(r.releasing))
-	for i, pod := range r.releasing {
-		names[i] = pod.Name
-	}
-	r.plan.Release = slices.Compact(names)
+	return slices.Compact(deletions)
 }

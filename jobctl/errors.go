@@ -2,16 +2,17 @@ package jobctl
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
+	"github.com/jobplan/jobplan/internal/fault"
 	"github.com/jobplan/jobplan/internal/printable"
 )
 
-// ErrStaleStatus is in Reconcile's error when the snapshot has a Pod that was
-// planned after the Job's status was saved. Read the Job again.
-var ErrStaleStatus = errors.New("the status is older than the Pods")
+// ErrStaleStatus is in Reconcile's error when the snapshot has a Pod that the Job's status has not
+// planned. Mostly a newer status has been saved since, so read the Job again. If the error lasts,
+// the status was cleared or restored under the same UID: put the latest back, or use a new UID.
+var ErrStaleStatus = errors.New("the status is older than the Pods, or was cleared under the same UID")
 
 // UnreadableError is Reconcile's error for a status that was edited, cut short, or written by a later
 // release. Decoding keeps the text of such a field and encodes it unchanged, so nothing is lost, and
@@ -51,28 +52,9 @@ func (e FieldErrors) Error() string {
 	return strings.Join(lines, "\n")
 }
 
-// faults collects FieldErrors.
-type faults FieldErrors
+type faults = fault.List[FieldErrors, FieldError]
 
-func (f *faults) add(path, detail string) { *f = append(*f, FieldError{path, detail}) }
-
-func (f *faults) addf(path, format string, args ...any) { f.add(path, fmt.Sprintf(format, args...)) }
-
-// addErr adds a fault if err is one.
-func (f *faults) addErr(path string, err error) {
-	if err != nil {
-		f.add(path, err.Error())
-	}
-}
-
-// sortFrom orders the latest faults, which were found in the random order of a map.
-func (f *faults) sortFrom(first int) {
-	slices.SortFunc((*f)[first:], func(a, b FieldError) int { return strings.Compare(a.Error(), b.Error()) })
-}
-
-func (f *faults) err() error {
-	if len(*f) == 0 {
-		return nil
-	}
-	return FieldErrors(*f)
+// sortFaults orders faults that were found in the random order of a map.
+func sortFaults(found faults) {
+	slices.SortFunc(found, func(a, b FieldError) int { return strings.Compare(a.Error(), b.Error()) })
 }

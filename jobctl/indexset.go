@@ -1,13 +1,11 @@
 package jobctl
 
 import (
-	"bytes"
-	"cmp"
-	"errors"
 	"fmt"
 	"iter"
 	"math"
 	"slices"
+	"sort"
 	"strconv"
 	"strings"
 )
@@ -47,37 +45,78 @@ func sortedSet(indexes []int32) IndexSet {
 // ParseIndexSet reads a list of indexes and ranges in ascending order, such as
 // "0,1,3-5,7".
 func ParseIndexSet(text string) (IndexSet, error) {
-	set, err := readIndexes(text)
-	if err != nil {
-		return IndexSet{}, err
+	if text == "" {
+		return IndexSet{}, nil
 	}
-	return set, nil
+	var spans []span
+	for item := range strings.SplitSeq(text, ",") {
+		first, last, isRange := strings.Cut(item, "-")
+		lo, err := strconv.ParseInt(first, 10, 64)
+		hi := lo
+		if err == nil && isRange {
+			hi, err = strconv.ParseInt(last, 10, 64)
+		}
+		var fault string
+		switch {
+		case err != nil || hi < 0:
+			fault = "is neither an index nor a range such as 3-5"
+		case isRange && lo >= hi:
+			fault = "must end above where it starts"
+		case hi >= math.MaxInt32:
+			fault = "is beyond the highest index that a Job can have"
+		case len(spans) > 0 && int32(lo) < spans[len(spans)-1].hi:
+			fault = "is not above what comes before it"
+		default:
+			spans = extend(spans, span{int32(lo), int32(hi + 1)})
+			continue
+		}
+		return IndexSet{}, fmt.Errorf("index list: %.30q %s", item, fault)
+	}
+	return setOf(spans), nil
 }
 
-// UnmarshalText never fails, and keeps faulty text. Validate reports a faulty list
-// in a spec, and Reconcile one in a status, by its field.
+// UnmarshalText never fails. Faulty text gives an empty set that keeps the text:
+// Validate reports that in a spec, and Reconcile in a status, by its field.
 func (s *IndexSet) UnmarshalText(text []byte) error {
-	written := string(text)
-	set, err := readIndexes(written)
-	if err != nil || !bytes.Equal(set.text(), text) {
-		set.written = written
+	*s, _ = ParseIndexSet(string(text))
+	if s.String() != string(text) {
+		s.written = string(text)
 	}
-	*s = set
 	return nil
 }
 
 // MarshalText returns the set as text. One that was unmarshalled from faulty text, or
 // from text in another form, keeps that text.
-func (s IndexSet) MarshalText() ([]byte, error) {
+func (s IndexSet) MarshalText() ([]byte, error) { return []byte(s.text()), nil }
+
+func (s IndexSet) text() string {
 	if s.written != "" {
-		return []byte(s.written), nil
+		return s.written
 	}
-	return s.text(), nil
+	return s.String()
 }
 
 // String returns the set in the form of Kubernetes: three or more indexes in a
 // row make a range.
-func (s IndexSet) String() string { return string(s.text()) }
+func (s IndexSet) String() string {
+	var text []byte
+	for i, sp := range s.spans {
+		if i > 0 {
+			text = append(text, ',')
+		}
+		text = strconv.AppendInt(text, int64(sp.lo), 10)
+		switch sp.hi - sp.lo {
+		case 1:
+			continue
+		case 2:
+			text = append(text, ',')
+		default:
+			text = append(text, '-')
+		}
+		text = strconv.AppendInt(text, int64(sp.hi-1), 10)
+	}
+	return string(text)
+}
 
 // Len returns the number of indexes.
 func (s IndexSet) Len() int { return s.count }
@@ -87,8 +126,8 @@ func (s IndexSet) IsZero() bool { return s.count == 0 && s.written == "" }
 
 // Contains reports whether the index is in the set.
 func (s IndexSet) Contains(index int32) bool {
-	rest := s.from(index)
-	return len(rest) > 0 && rest[0].lo <= index
+	i := sort.Search(len(s.spans), func(i int) bool { return s.spans[i].hi > index })
+	return i < len(s.spans) && s.spans[i].lo <= index
 }
 
 // All yields the indexes in ascending order.
@@ -111,7 +150,7 @@ func (s IndexSet) Equal(other IndexSet) bool {
 
 // fault returns what is wrong with the text that the set was unmarshalled from.
 func (s IndexSet) fault() error {
-	_, err := readIndexes(s.written)
+	_, err := ParseIndexSet(s.written)
 	return err
 }
 
@@ -141,19 +180,6 @@ func extend(spans []span, sp span) []span {
 		return spans
 	}
 	return append(spans, sp)
-}
-
-// from returns the spans that hold the index or later ones.
-func (s IndexSet) from(index int32) []span {
-	lo, hi := 0, len(s.spans)
-	for lo < hi {
-		if mid := (lo + hi) / 2; s.spans[mid].hi <= index {
-			lo = mid + 1
-		} else {
-			hi = mid
-		}
-	}
-	return s.spans[lo:]
 }
 
 // end returns one more than the highest index.
@@ -224,101 +250,6 @@ func (s IndexSet) overlap(other IndexSet) (n int) {
 		}
 	}
 	return n
-}
-
-func (s IndexSet) text() []byte {
-	text := make([]byte, 0, s.textLen())
-	for i, sp := range s.spans {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = strconv.AppendInt(text, int64(sp.lo), 10)
-		switch sp.hi - sp.lo {
-		case 1:
-			continue
-		case 2:
-			text = append(text, ',')
-		default:
-			text = append(text, '-')
-		}
-		text = strconv.AppendInt(text, int64(sp.hi-1), 10)
-	}
-	return text
-}
-
-func (s IndexSet) textLen() (n int) {
-	for _, sp := range s.spans {
-		n += 1 + digits(sp.lo)
-		if sp.hi-sp.lo > 1 {
-			n += 1 + digits(sp.hi-1)
-		}
-	}
-	return max(0, n-1)
-}
-
-func digits(n int32) int {
-	d := 1
-	for ; n >= 10; n /= 10 {
-		d++
-	}
-	return d
-}
-
-// readIndexes returns all that it can read, and the first fault.
-func readIndexes(text string) (set IndexSet, fault error) {
-	if text == "" {
-		return IndexSet{}, nil
-	}
-	var spans []span
-	for item := range strings.SplitSeq(text, ",") {
-		sp, err := readSpan(item)
-		if err == nil && len(spans) > 0 && sp.lo < spans[len(spans)-1].hi {
-			err = errOutOfOrder
-		}
-		if err != nil && fault == nil {
-			fault = fmt.Errorf("index list: %.30q %w", item, err)
-		}
-		if sp.lo < sp.hi {
-			spans = append(spans, sp)
-		}
-	}
-	if fault != nil {
-		slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.lo, b.lo) })
-	}
-	merged := spans[:0]
-	for _, sp := range spans {
-		merged = extend(merged, sp)
-	}
-	return setOf(merged), fault
-}
-
-var (
-	errOutOfOrder = errors.New("is not above what comes before it")
-	errNotAnIndex = errors.New("is neither an index nor a range such as 3-5")
-	errEmptyRange = errors.New("must end above where it starts")
-	errHugeIndex  = errors.New("is beyond the highest index that a Job can have")
-)
-
-// readSpan reads "3" or "3-5". Along with a fault it returns what sense it can
-// make of the item.
-func readSpan(item string) (span, error) {
-	first, last, isRange := strings.Cut(item, "-")
-	lo, err := strconv.ParseInt(first, 10, 64)
-	hi := lo
-	if err == nil && isRange {
-		hi, err = strconv.ParseInt(last, 10, 64)
-	}
-	if err != nil || hi < 0 {
-		return span{}, errNotAnIndex
-	}
-	sp := span{int32(min(lo, math.MaxInt32)), int32(min(hi, math.MaxInt32-1) + 1)}
-	switch {
-	case isRange && lo >= hi:
-		return sp, errEmptyRange
-	case hi >= math.MaxInt32:
-		return sp, errHugeIndex
-	}
-	return sp, nil
 }
 
 // sameElements is slices.Equal, but at once for slices that share their memory,

@@ -12,22 +12,22 @@ import (
 
 func TestIndexSetText(t *testing.T) {
 	assert.Equal(t, "0,1,3-5,7", IndexesOf(7, 5, 4, 3, 1, 0, 0, -1, math.MaxInt32).String())
-	for _, c := range []struct{ text, lenient, fault string }{
+	for _, c := range []struct{ text, usual, fault string }{
 		{"", "", ""},
 		{"1-2", "1,2", ""},
 		{"+1,02,3", "1-3", ""},
 		{"0-2147483646", "0-2147483646", ""},
-		{"0,x,2", "0,2", `"x" is neither`},
-		{"0,,2", "0,2", `"" is neither`},
-		{"0, 1", "0", `" 1" is neither`},
-		{"-1,1-2-3,4", "4", `"-1" is neither`},
-		{"5,1-3,2", "1-3,5", `"1-3" is not above`},
-		{"1-1,5-3", "1", `"1-1" must end above`},
-		{"5-99999999999", "5-2147483646", "beyond the highest"},
+		{"0,x,2", "", `"x" is neither`},
+		{"0,,2", "", `"" is neither`},
+		{"0, 1", "", `" 1" is neither`},
+		{"-1,1-2-3,4", "", `"-1" is neither`},
+		{"5,1-3,2", "", `"1-3" is not above`},
+		{"1-1,5-3", "", `"1-1" must end above`},
+		{"5-99999999999", "", "beyond the highest"},
 	} {
 		var set IndexSet
 		require.NoError(t, set.UnmarshalText([]byte(c.text)))
-		assert.Equal(t, c.lenient, set.String(), c.text)
+		assert.Equal(t, c.usual, set.String(), c.text)
 		if parsed, err := ParseIndexSet(c.text); c.fault == "" {
 			require.NoError(t, err)
 			assert.True(t, parsed.Equal(set))
@@ -72,7 +72,8 @@ func TestIndexSetAgreesWithAList(t *testing.T) {
 func TestIndexSetIterationCanStop(t *testing.T) {
 	var got []int32
 	for i := range indexesBelow(math.MaxInt32).All() {
-		if got = append(got, i); i == 2 {
+		got = append(got, i)
+		if i == 2 {
 			break
 		}
 	}
@@ -92,7 +93,6 @@ func FuzzIndexSet(f *testing.F) {
 		canonical, err := ParseIndexSet(set.String())
 		require.NoError(t, err)
 		assert.True(t, canonical.Equal(set))
-		assert.Len(t, set.String(), set.textLen())
 
 		written, err := set.MarshalText()
 		require.NoError(t, err)

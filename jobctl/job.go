@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 
+	"github.com/jobplan/jobplan/internal/optional"
 	"github.com/jobplan/jobplan/selector"
 )
 
@@ -23,7 +24,8 @@ type Job struct {
 	Deleting bool
 	// LedgerBudget is the most bytes that Status.Ledger may take as text, or 0
 	// for no limit. Fewer Pods run, if that is what it takes. The names of adopted
-	// Pods, which no plan can hold back, come on top.
+	// Pods, which no plan can hold back, come on top, and so do up to 400 bytes while
+	// a clock is wrong.
 	LedgerBudget int
 }
 
@@ -34,9 +36,9 @@ type Job struct {
 func New(name, uid string, spec Spec) (Job, error) {
 	job := Job{Name: name, UID: uid}
 	job.admit(&spec)
-	var faults faults
-	faults.checkJob(&job)
-	if err := faults.err(); err != nil {
+	var f faults
+	checkJob(&f, &job)
+	if err := f.Err(); err != nil {
 		return Job{}, err
 	}
 	return job, nil
@@ -67,7 +69,7 @@ func (j *Job) admit(spec *Spec) {
 	j.Spec.Selector = &generated
 }
 
-func (s *Settings) setDefaults() {
+func (s *Spec) setDefaults() {
 	r := s.rules()
 	if !r.workQueue {
 		s.Completions = Ptr(r.completions)
@@ -75,8 +77,8 @@ func (s *Settings) setDefaults() {
 	s.Parallelism = Ptr(r.parallelism)
 	s.BackoffLimit = Ptr(r.backoffLimit)
 	s.Suspend = Ptr(r.suspended)
-	s.ManualSelector = Ptr(valueOr(s.ManualSelector, false))
-	s.CompletionMode = Ptr(valueOr(s.CompletionMode, NonIndexed))
+	s.ManualSelector = Ptr(optional.Or(s.ManualSelector, false))
+	s.CompletionMode = Ptr(optional.Or(s.CompletionMode, NonIndexed))
 	s.PodReplacementPolicy = Ptr(s.replacementPolicy())
 	if s.PodFailurePolicy == nil {
 		return
@@ -104,12 +106,12 @@ func (j Job) Rerun(name, uid string) (Job, error) {
 		return Job{}, errors.New("jobctl: a rerun needs a UID of its own")
 	}
 	left := r.indexes().minus(j.Status.CompletedIndexes)
-	if left.IsZero() {
+	if left.Len() == 0 {
 		return Job{}, ErrNothingToRerun
 	}
 	spec := j.Spec
 	spec.Extensions.Indexes, spec.SuccessPolicy = &left, nil
-	if !valueOr(spec.ManualSelector, false) {
+	if !optional.Or(spec.ManualSelector, false) {
 		generated, _ := selector.ForJob(j.Name, j.UID)
 		spec.Selector, spec.Template.Metadata.Labels = nil, maps.Clone(spec.Template.Metadata.Labels)
 		for key := range generated {

@@ -173,3 +173,12 @@ func TestARerunNeedsAllItsIndexes(t *testing.T) {
 func TestASpecPrintsItsValues(t *testing.T) {
 	assert.Contains(t, fmt.Sprintf("%#v", specOf(t, `"parallelism": 3`)), `"parallelism":3`)
 }
+
+func TestStartedAndResumedAreStatesToo(t *testing.T) {
+	job := jobOf(t, `"suspend": true`)
+	start(t, &job)
+	assert.False(t, job.Status.Is(jobctl.Started) || job.Status.Is(jobctl.Resumed))
+	*job.Spec.Suspend = false
+	start(t, &job)
+	assert.True(t, job.Status.Is(jobctl.Started) && job.Status.Is(jobctl.Resumed))
+}

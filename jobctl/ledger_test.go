@@ -1,8 +1,7 @@
-package jobctl
+package jobctl_test
 
 import (
 	"encoding/json"
-	"math"
 	"os"
 	"slices"
 	"testing"
@@ -12,169 +11,75 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jobplan/jobplan/internal/envelope"
+	"github.com/jobplan/jobplan/jobctl"
 )
 
-// storedStatus is what testdata/status-v1.json holds. It uses every part of the format.
-func storedStatus() Status {
-	at := time.Date(2030, time.January, 1, 12, 0, 0, 0, time.UTC)
-	when := func(d time.Duration) instant { return instantOf(at.Add(d)) }
-	return Status{
-		Conditions: []Condition{{Suspended, False, ReasonResumed, "The Job has resumed", at}},
-		StartTime:  at, Active: 3, Ready: 2, Terminating: 1, Succeeded: 4, Failed: 5,
-		CompletedIndexes: IndexesOf(0, 5, 6, 7), FailedIndexes: IndexesOf(8),
-		Ledger: book{
-			header: header{tagOf("uid-1"), 1000, 9, 4, 2, when(time.Minute), when(time.Hour + 7)},
-			slots: []slot{
-				{number: 1, attempt: 1, state: open},
-				{number: 2, attempt: 1, state: open},
-				{number: 3, attempt: 9, record: 1},
-				{number: 999, attempt: 5, state: open, record: 2},
-			},
-			histories: []history{{2, 1, when(time.Second)}, {failures: 1}},
-			leavers:   []leaver{{3, 8, when(0), bySuspension}, {3, 9, when(0), bySuspension}, {2000, 1, when(time.Millisecond), byRunTimeout}},
-			strays:    []stray{{"adopted", when(time.Second), true, byVerdict}, {"twin", when(0), false, byDuplicateIndex}},
-		}.seal(),
-	}
-}
-
-// Users have stored statuses in this format. The file must never be rewritten.
+// Users have stored statuses in this format. The file must never be rewritten. The tests of
+// internal/ledger compare every part of its ledger.
 func TestAStatusOfFormat1OpensWhole(t *testing.T) {
 	stored, err := os.ReadFile("testdata/status-v1.json")
 	require.NoError(t, err)
-	var status Status
-	require.NoError(t, json.Unmarshal(stored, &status))
-	assert.Equal(t, storedStatus(), status)
+	job := jobOf(t, `"parallelism": 3, "completions": 1000, "backoffLimitPerIndex": 9`+indexed)
+	require.NoError(t, json.Unmarshal(stored, &job.Status))
+	assert.Equal(t, jobctl.Status{
+		Conditions: []jobctl.Condition{{
+			Type: jobctl.Suspended, Status: jobctl.False, Reason: jobctl.ReasonResumed, Message: "The Job has resumed", LastTransitionTime: noon,
+		}},
+		StartTime: noon, Active: 3, Ready: 2, Terminating: 1, Succeeded: 4, Failed: 5,
+		CompletedIndexes: jobctl.IndexesOf(0, 5, 6, 7), FailedIndexes: jobctl.IndexesOf(8), Ledger: job.Status.Ledger,
+	}, job.Status)
+	assert.Equal(t, job.Status, reloaded(t, job.Status))
 
-	written, err := json.Marshal(status)
-	require.NoError(t, err)
-	assert.JSONEq(t, string(stored), string(written))
+	// A Job that is under way finds its Pods by these names, so they can never change either.
+	assert.Equal(t, []jobctl.Creation{
+		{Name: "job-1-1s31fw-1", Slot: 1, Attempt: 1}, {Name: "job-2-1s31fw-1", Slot: 2, Attempt: 1},
+		{Name: "job-999-1s31fw-5", Slot: 999, Attempt: 5, Failures: 1},
+	}, step(t, &job, jobctl.Snapshot{Now: at(7200)}).Create)
 }
 
-// A Job that is under way finds its Pods by these names.
-func TestPodNamesNeverChange(t *testing.T) {
-	names := namer{"job", tagOf("uid-1").text()}
-	assert.Equal(t, "job-12-1s31fw-3", names.name(12, 3))
-}
-
-func TestADamagedLedgerIsRefused(t *testing.T) {
-	sound := storedStatus().Ledger
-	text := sound.String()
-	for i := range len(text) - 1 { // the last character has spare bits
-		flipped := []byte(text)
-		flipped[i] ^= 1
-		for _, damaged := range [][]byte{flipped, []byte(text[:i+1])} {
-			require.Error(t, faultOf(damaged), "%s", damaged)
-		}
-	}
-	require.ErrorContains(t, faultOf([]byte("9"+text[1:])), `has format "9"`)
-}
-
-func faultOf(text []byte) error {
-	var status Status
-	_ = status.Ledger.UnmarshalText(text)
-	return status.Err()
-}
-
-func TestAnEmptyLedgerIsEmptyText(t *testing.T) {
-	ledger := storedStatus().Ledger
-	require.NoError(t, ledger.UnmarshalText(nil))
-	assert.True(t, ledger.IsZero())
-	assert.Empty(t, ledger.String())
-}
-
-// sealed gives bits the version and checksum that make them pass for a ledger.
-func sealed(bits []byte) []byte { return envelope.Seal(ledgerVersion, slices.Clip(bits)) }
-
-func TestALedgerCannotUnpackPastMaxSlots(t *testing.T) {
-	claiming := func(slots int64) error {
-		var w bitWriter
-		w.bits(0, tagBits)
-		for _, n := range []int64{math.MaxInt32, 1, 0, 0} {
-			w.number(n)
-		}
-		w.bits(0, 2) // no times
-		w.number(slots)
-		w.flag(false)
-		for _, n := range []int64{0, slots - 1, 0} {
-			w.number(n)
-		}
-		w.bits(0b111, 3) // open; no leavers; no strays
-		return faultOf(sealed(w.finish()))
-	}
-	require.NoError(t, claiming(MaxSlots))
-	require.ErrorIs(t, claiming(MaxSlots+1), envelope.ErrDamaged)
-}
-
-func TestNoMoreThanMaxSlotsOpen(t *testing.T) {
-	full := book{header: header{owner: tagOf("1"), reach: MaxSlots - 1, peak: 1}, slots: make([]slot, MaxSlots-1)}
-	pods := make([]Pod, len(full.slots))
-	for i := range int32(len(pods)) {
-		full.slots[i], pods[i] = slot{number: i, attempt: 1, state: open}, Pod{Name: "a", Slot: i, Attempt: 1}
-	}
-	job := Job{Name: "job", UID: "1", Status: Status{Ledger: full.seal()}}
-	job.Spec.Parallelism, job.Spec.Template.Spec.RestartPolicy = Ptr[int32](math.MaxInt32), RestartNever
-	plan, err := Reconcile(job, Snapshot{Running: pods, Now: time.Unix(1, 0)})
-	require.NoError(t, err)
-	assert.Len(t, plan.Create, 1)
-	assert.Equal(t, ReasonLedgerFull, plan.Wait)
-}
-
-func TestSlotsAreFoundHoweverTheyAreSpread(t *testing.T) {
-	for _, step := range []int32{1, 3, 1024, 1 << 20} {
-		var b book
-		for i := range int32(1000) {
-			b.slots = append(b.slots, slot{number: i * step * 2})
-		}
-		sealed := b.seal().book
-		for i := range int32(1000) {
-			require.EqualValues(t, i, sealed.find(i*step*2))
-			require.Equal(t, -1, sealed.find(i*step*2+1))
-		}
+func TestALedgerWithoutContentsSaysWhy(t *testing.T) {
+	for text, want := range map[string]string{"": "is empty", "2.AAAA": "is damaged", "9.AAAA": `has format "9"`} {
+		var ledger jobctl.Ledger
+		require.NoError(t, ledger.UnmarshalText([]byte(text)))
+		assert.Contains(t, ledger.Describe(), want)
+		assert.Equal(t, text, ledger.String())
+		assert.Equal(t, text == "", ledger.IsZero())
 	}
 }
 
 // FuzzStatus reads a status, and a ledger whose checksum is put right so that the
-// fuzzer gets past it. Whatever is read must be written back whole, and must give
-// a plan or an error.
+// fuzzer gets past it. Whatever is read must give an error, or a plan that can be stored.
 func FuzzStatus(f *testing.F) {
-	stored, err := os.ReadFile("testdata/status-v1.json")
+	stored, err := os.ReadFile("testdata/status-v2.json")
 	require.NoError(f, err)
-	var w bitWriter
-	storedStatus().Ledger.book.write(&w)
-	bits := w.finish()
-	f.Add(stored, []byte{}, uint8(0))
+	var fields struct{ Ledger string }
+	require.NoError(f, json.Unmarshal(stored, &fields))
+	version, bits, err := envelope.Open(9, fields.Ledger)
+	require.NoError(f, err)
+	f.Add(stored, bits, uint8(0))
 	f.Add([]byte(`{"succeeded": 1}`), bits, uint8(1))
 	f.Add([]byte(`{"conditions": [{"type": "FailureTarget", "status": "True"}]}`), bits, uint8(7))
 	f.Fuzz(func(t *testing.T, text, bits []byte, settings uint8) {
-		var status Status
-		if json.Unmarshal(text, &status) != nil {
+		job := jobOf(t, `"parallelism": 3`)
+		if json.Unmarshal(text, &job.Status) != nil {
 			return
 		}
-		if status.Ledger.UnmarshalText(sealed(bits)) == nil {
-			var back Ledger
-			require.NoError(t, back.UnmarshalText([]byte(status.Ledger.String())))
-			require.True(t, back.Equal(status.Ledger))
-		}
-
-		job := Job{Name: "job", UID: "uid-1", Status: status, Deleting: settings&8 != 0}
-		job.Spec.Parallelism, job.Spec.Template.Spec.RestartPolicy = Ptr[int32](3), RestartNever
+		require.NoError(t, job.Status.Ledger.UnmarshalText([]byte(envelope.Seal(version, slices.Clip(bits)))))
+		job.Deleting = settings&8 != 0
 		if settings&1 != 0 {
-			job.Spec.Completions = Ptr[int32](10)
+			job.Spec.Completions = jobctl.Ptr[int32](10)
 		}
 		if settings&2 != 0 {
-			job.Spec.CompletionMode = Ptr(Indexed)
+			job.Spec.CompletionMode = jobctl.Ptr(jobctl.Indexed)
 		}
 		if settings&4 != 0 {
-			job.Spec.BackoffLimitPerIndex = Ptr[int32](1)
+			job.Spec.BackoffLimitPerIndex = jobctl.Ptr[int32](1)
 		}
-		plan, err := Reconcile(job, Snapshot{
-			Running: []Pod{{Name: "a", Slot: 1, Attempt: 1}}, Failed: []Pod{{Name: "b", Slot: 3}},
-			Now: time.Date(2030, time.January, 1, 12, 0, 0, 0, time.UTC), Lag: time.Second,
+		plan, err := jobctl.Reconcile(job, jobctl.Snapshot{
+			Running: pods{{Name: "a", Slot: 1, Attempt: 1}}, Failed: pods{{Name: "b", Slot: 3}}, Now: noon, Lag: time.Second,
 		})
 		if err == nil {
-			var back Ledger
-			require.NoError(t, back.UnmarshalText([]byte(plan.Status.Ledger.String())))
-			require.True(t, back.Equal(plan.Status.Ledger))
+			require.True(t, reloaded(t, plan.Status.Ledger).Equal(plan.Status.Ledger))
 		}
 	})
 }

@@ -3,9 +3,12 @@ package jobctl
 import (
 	"hash/fnv"
 	"maps"
-	"math"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/jobplan/jobplan/internal/optional"
+	"github.com/jobplan/jobplan/jobctl/internal/ledger"
 )
 
 // Where the Pods of an Indexed Job find their index and its history.
@@ -35,7 +38,7 @@ type Stamp struct {
 func (j Job) Stamp(c Creation) Stamp {
 	stamp := Stamp{Labels: map[string]string{}}
 	maps.Copy(stamp.Labels, j.Spec.Template.Metadata.Labels)
-	if valueOr(j.Spec.CompletionMode, NonIndexed) != Indexed {
+	if optional.Or(j.Spec.CompletionMode, NonIndexed) != Indexed {
 		return stamp
 	}
 	index := strconv.Itoa(int(c.Slot))
@@ -59,7 +62,7 @@ func hostname(job string, index int32) string { return job + "-" + strconv.Itoa(
 // that stores only names each Pod's index, and saves Reconcile from doing the
 // same on a copy of the snapshot.
 func (j Job) Identify(pods []Pod) {
-	names := namer{j.Name, tagOf(j.UID).text()}
+	names := j.namer()
 	for i := range pods {
 		if slot, attempt, ok := names.parse(pods[i].Name); ok {
 			pods[i].Slot, pods[i].Attempt = slot, attempt
@@ -67,41 +70,34 @@ func (j Job) Identify(pods []Pod) {
 	}
 }
 
-// tag is 30 bits that stand for a Job's UID, in Pod names and in the ledger. Both
-// are stored, so the way to work it out can never change.
-type tag uint32
-
-const (
-	tagBits = 30
-	tagLen  = tagBits / 5
-)
-
-func tagOf(uid string) tag {
-	h := fnv.New64a()
-	h.Write([]byte(uid))
-	// Multiplying carries a difference in the last byte up to the bits we keep.
-	return tag(h.Sum64() * 0x9E3779B97F4A7C15 >> (64 - tagBits))
+// namer makes and reads Pod names, which have the form job-slot-tag-attempt.
+type namer struct {
+	job string
+	// tag stands for the Job's UID, in Pod names and in the ledger. Both are stored, so the way to
+	// work it out can never change.
+	tag uint32
 }
 
-func (t tag) text() (text [tagLen]byte) {
+func (j *Job) namer() namer {
+	h := fnv.New64a()
+	h.Write([]byte(j.UID))
+	// Multiplying carries a difference in the last byte up to the bits we keep.
+	return namer{j.Name, uint32(h.Sum64() * 0x9E3779B97F4A7C15 >> (64 - ledger.OwnerBits))}
+}
+
+const tagLen = ledger.OwnerBits / 5
+
+func (n *namer) tagText() (text [tagLen]byte) {
 	for i := range text {
-		text[i] = "0123456789abcdefghjkmnpqrstvwxyz"[t>>(5*i)&31]
+		text[i] = "0123456789abcdefghjkmnpqrstvwxyz"[n.tag>>(5*i)&31]
 	}
 	return text
 }
 
-// namer makes and reads Pod names, which have the form job-slot-tag-attempt.
-type namer struct {
-	job string
-	tag [tagLen]byte
-}
-
-func (r *round) names() *namer { return &namer{r.job.Name, r.book.owner.text()} }
-
 // maxNameLen lets a Pod's name serve as its hostname.
 const maxNameLen = 63
 
-// prefix returns as much of the Job's name as fits before a suffix of n bytes.
+// prefix returns as much of the Job's name as fits before a suffix of that many bytes.
 func (n *namer) prefix(suffixLen int) string {
 	if len(n.job)+suffixLen <= maxNameLen {
 		return n.job
@@ -109,42 +105,54 @@ func (n *namer) prefix(suffixLen int) string {
 	return strings.TrimRight(n.job[:maxNameLen-suffixLen], ".")
 }
 
-func (n *namer) name(slot, attempt int32) string {
-	suffixLen := digits(slot) + tagLen + digits(attempt) + len("---")
-	name := append(make([]byte, 0, maxNameLen), n.prefix(suffixLen)...)
-	name = strconv.AppendInt(append(name, '-'), int64(slot), 10)
-	name = append(append(name, '-'), n.tag[:]...)
-	name = strconv.AppendInt(append(name, '-'), int64(attempt), 10)
-	return string(name)
+func (n *namer) name(a ledger.Attempt) string {
+	tag := n.tagText()
+	suffix := strconv.AppendInt(append(make([]byte, 0, 32), '-'), int64(a.Slot), 10)
+	suffix = append(append(suffix, '-'), tag[:]...)
+	suffix = strconv.AppendInt(append(suffix, '-'), int64(a.Number), 10)
+	return n.prefix(len(suffix)) + string(suffix)
 }
 
 func (n *namer) parse(name string) (slot, attempt int32, ok bool) {
 	rest, attempt, ok := cutNumber(name)
-	dash := len(rest) - tagLen - 1
-	if !ok || attempt == 0 || dash < 0 || rest[dash] != '-' || rest[dash+1:] != string(n.tag[:]) {
+	tag, dash := n.tagText(), len(rest)-tagLen-1
+	if !ok || attempt == 0 || dash < 0 || rest[dash] != '-' || rest[dash+1:] != string(tag[:]) {
 		return 0, 0, false
 	}
 	rest, slot, ok = cutNumber(rest[:dash])
 	return slot, attempt, ok && rest == n.prefix(len(name)-len(rest))
 }
 
-func (n *namer) gave(name string) bool {
-	_, _, ok := n.parse(name)
-	return ok
+// identified returns a Pod of a list with its slot and attempt, and with the slot -1 if it is an
+// adopted Pod without an index. If the caller left those out, it replaces the list by a copy in
+// which all the Pods have them.
+func (n *namer) identified(list *[]Pod, i int) *Pod {
+	pod := &(*list)[i]
+	if !pod.adopted() {
+		return pod
+	}
+	if _, _, planned := n.parse(pod.Name); !planned && !pod.lacksIndex() {
+		return pod
+	}
+	*list = slices.Clone(*list)
+	for k := range *list {
+		pod := &(*list)[k]
+		if slot, attempt, planned := n.parse(pod.Name); planned && pod.adopted() {
+			pod.Slot, pod.Attempt = slot, attempt
+		} else if pod.lacksIndex() {
+			pod.Slot = -1
+		}
+	}
+	return &(*list)[i]
 }
 
 // cutNumber cuts a dash and a number, written as strconv would, off the end of s.
 func cutNumber(s string) (rest string, n int32, ok bool) {
-	const maxDigits = 10
-	value, scale := int64(0), int64(1)
-	i := len(s) - 1
-	for ; i >= 0 && s[i]-'0' <= 9 && len(s)-i <= maxDigits; i-- {
-		value += int64(s[i]-'0') * scale
-		scale *= 10
-	}
-	count := len(s) - 1 - i
-	if i < 0 || s[i] != '-' || count == 0 || (count > 1 && s[i+1] == '0') || value > math.MaxInt32 {
+	dash := strings.LastIndexByte(s, '-')
+	digits := s[dash+1:]
+	if dash < 0 || digits == "" || digits[0] < '0' || digits[0] > '9' || digits[0] == '0' && len(digits) > 1 {
 		return "", 0, false
 	}
-	return s[:i], int32(value), true
+	value, err := strconv.ParseInt(digits, 10, 32)
+	return s[:dash], int32(value), err == nil
 }

@@ -2,7 +2,6 @@ package jobctl
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/jobplan/jobplan/internal/printable"
@@ -117,35 +116,25 @@ func (t Transition) String() string {
 
 // String returns the plan with one line for each thing to do or to know.
 func (p Plan) String() string {
-	var lines []string
-	add := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	var lines printable.Plan
 	for _, t := range p.Transitions {
-		add("%s", t)
+		lines.Add("%s", t.String())
 	}
 	for _, d := range p.Delete {
 		if d.Force {
-			add("delete %s by force (%s)", printable.Text(d.Name), printable.Text(string(d.Reason)))
+			lines.Add("delete %s by force (%s)", d.Name, string(d.Reason))
 		} else {
-			add("delete %s (%s)", printable.Text(d.Name), printable.Text(string(d.Reason)))
+			lines.Add("delete %s (%s)", d.Name, string(d.Reason))
 		}
 	}
 	for _, c := range p.Create {
-		add("create %s", printable.Text(c.Name))
+		lines.Add("create %s", c.Name)
 	}
 	for _, name := range p.Release {
-		add("release %s", printable.Text(name))
+		lines.Add("release %s", name)
 	}
 	if p.Expired {
-		add("remove the expired Job")
+		lines.Add("remove the expired Job")
 	}
-	if p.Wait != "" {
-		add("wait (%s)", p.Wait)
-	}
-	if !p.Wake.IsZero() {
-		add("wake at %s", p.Wake.Format(time.RFC3339Nano))
-	}
-	if len(lines) == 0 {
-		return "nothing to do"
-	}
-	return strings.Join(lines, "\n")
+	return lines.Join("\n", string(p.Wait), p.Wake)
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/jobplan/jobplan/internal/timing"
+	"github.com/jobplan/jobplan/jobctl/internal/ledger"
 )
 
 // Snapshot is what the caller sees of one Job's Pods. Their order does not
@@ -140,11 +143,13 @@ func (p *Pod) has(c PodCondition) bool { return slices.ContainsFunc(p.Conditions
 
 func (p *Pod) terminating() bool { return !p.Deleted.IsZero() }
 
-// stray reports whether the Pod is one that no plan asked for.
-func (p *Pod) stray() bool { return p.Attempt == 0 }
+func (p *Pod) attempt() ledger.Attempt { return ledger.Attempt{Slot: p.Slot, Number: p.Attempt} }
+
+// adopted reports whether the Pod is one that no plan asked for.
+func (p *Pod) adopted() bool { return p.Attempt == 0 }
 
 // lacksIndex reports whether the Pod's Slot is 0 only because it was left out.
-func (p *Pod) lacksIndex() bool { return p.stray() && p.Slot == 0 && !p.HasIndex }
+func (p *Pod) lacksIndex() bool { return p.adopted() && p.Slot == 0 && !p.HasIndex }
 
 // bounded returns a time that the Pod reports, moved to between its creation and now. A node's clock
 // can be wrong either way.
@@ -152,10 +157,7 @@ func (p *Pod) bounded(t, now time.Time) time.Time {
 	if t.IsZero() {
 		return t
 	}
-	if t = later(t, p.Created); t.After(now) {
-		return now
-	}
-	return t
+	return timing.Earlier(timing.Later(t, p.Created), now).UTC()
 }
 
 // exitTime returns when the Pod is known to have ended, or zero.
@@ -168,7 +170,7 @@ func (p *Pod) exitTime() time.Time {
 	if !allExited {
 		return time.Time{}
 	}
-	return later(regular, sidecar)
+	return timing.Later(regular, sidecar)
 }
 
 // lastExit returns when the last container of a kind exited, if all have.
@@ -178,7 +180,7 @@ func (p *Pod) lastExit(kind ContainerKind) (last time.Time, all bool) {
 			if c.Finished.IsZero() {
 				return time.Time{}, false
 			}
-			last = later(last, c.Finished)
+			last = timing.Later(last, c.Finished)
 		}
 	}
 	return last, true
@@ -200,7 +202,7 @@ func (p *Pod) finishTime(now time.Time) time.Time {
 
 // restarts returns what the Pod adds to the restart limit.
 func (p *Pod) restarts() (total int64) {
-	if p.Phase == PhaseUnknown {
+	if p.Phase == PhaseUnknown || p.Disowned {
 		return 0
 	}
 	for i := range p.Containers {
@@ -210,4 +212,4 @@ func (p *Pod) restarts() (total int64) {
 }
 
 // uncountable reports whether the Pod may have been counted and forgotten already.
-func (p *Pod) uncountable() bool { return p.stray() && p.Released }
+func (p *Pod) uncountable() bool { return p.adopted() && p.Released }

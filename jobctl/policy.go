@@ -1,6 +1,12 @@
 package jobctl
 
-import "slices"
+import (
+	"fmt"
+	"slices"
+
+	"github.com/jobplan/jobplan/internal/optional"
+	"github.com/jobplan/jobplan/internal/printable"
+)
 
 // PodFailurePolicy says what a Pod's failure means. The first rule that matches
 // decides, and a failure that none matches is counted.
@@ -112,7 +118,7 @@ func (e *ExitCodes) match(pod *Pod) *Container {
 	var initial *Container
 	for i := range pod.Containers {
 		c := &pod.Containers[i]
-		if c.ExitCode == 0 || valueOr(e.ContainerName, c.Name) != c.Name {
+		if c.ExitCode == 0 || optional.Or(e.ContainerName, c.Name) != c.Name {
 			continue
 		}
 		if slices.Contains(e.Values, c.ExitCode) != (e.Operator == In) {
@@ -138,8 +144,21 @@ func (p *SuccessPolicy) met(completed IndexSet) (rule int, ok bool) {
 		if listed == nil {
 			return r.SucceededCount != nil && completed.Len() >= int(*r.SucceededCount)
 		}
-		needed := int(valueOr(r.SucceededCount, int32(listed.Len())))
+		needed := int(optional.Or(r.SucceededCount, int32(listed.Len())))
 		return listed.Len() > 0 && completed.Len() >= needed && completed.overlap(*listed) >= needed
 	})
 	return rule, rule >= 0
+}
+
+// describe says why a ruling fails the Job.
+func (r ruling) describe(pod *Pod) string {
+	if c := r.container; c != nil {
+		subject := "Pod " + printable.Text(pod.Name)
+		if c.Name != "" {
+			subject = "Container " + printable.Text(c.Name) + " of " + subject
+		}
+		return fmt.Sprintf("%s exited with code %d, which matches FailJob rule %d", subject, c.ExitCode, r.rule)
+	}
+	return fmt.Sprintf("Pod %s has the condition %s, which matches FailJob rule %d",
+		printable.Text(pod.Name), printable.Text(string(r.condition.Type)), r.rule)
 }

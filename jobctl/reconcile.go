@@ -1,8 +1,12 @@
 package jobctl
 
 import (
+	"cmp"
 	"errors"
 	"math"
+
+	"github.com/jobplan/jobplan/internal/timing"
+	"github.com/jobplan/jobplan/jobctl/internal/ledger"
 )
 
 // Reconcile decides what is to happen next to a Job, given what is seen of its
@@ -11,90 +15,57 @@ import (
 //
 // The plan shares memory with job.Status: treat both as read-only.
 func Reconcile(job Job, snapshot Snapshot) (Plan, error) {
-	r := round{job: job, snapshot: snapshot}
-	if err := r.begin(); err != nil {
+	if err := checkInput(&job, &snapshot); err != nil {
 		return Plan{}, err
 	}
-	err := r.match()
-	if err != nil && errors.Is(err, errUnidentified) {
-		r.identify()
-		err = r.match()
-	}
+	rules, clock := job.rules(), timing.Clock{Now: snapshot.Now.UTC()}
+	plan := Plan{Status: job.Status}
+	status := &plan.Status
+
+	var pods podSet
+	ended, err := match(&pods, &job, &rules, &snapshot)
 	if err != nil {
 		return Plan{}, err
 	}
-	if !r.finished {
-		r.settle()
-		r.judge()
-		r.resize()
-		r.report()
+	var missing []ledger.Missing
+	if !status.Finished() {
+		overdue, err := timeOut(&pods, &rules, &clock)
+		if err != nil {
+			return Plan{}, err
+		}
+		evidence := settle(&pods, &rules, status, ended, overdue, clock.Now)
+		dropIndexes(&pods, &rules, status)
+		abandon(&pods, &rules, status, snapshot.Lag, &clock)
+		plan.Transitions = judge(&pods, &rules, status, evidence, &clock)
+		shrink(&pods, &rules, status, snapshot.Lag, &clock)
+		missing = pods.ledger.Forget(snapshot.Lag, snapshot.Monotonic, job.LedgerBudget, &clock)
+		plan.Create, plan.Wait = grow(&pods, &rules, status, missing, &clock)
+		plan.Transitions = append(plan.Transitions, finish(&pods, &rules, status, missing, &clock)...)
 	}
-	r.diff()
-	return r.plan, nil
+	plan.Delete, plan.Release = diff(&pods, &rules, status, missing, &clock)
+	plan.Expired = watchTimers(&pods, &rules, status, snapshot.Lag, &clock)
+
+	status.Ledger = Ledger{contents: pods.ledger.Done(job.LedgerBudget)}
+	plan.Changed, plan.Wake = !status.equal(&job.Status), clock.Wake
+	return plan, nil
 }
 
-// round is one call of Reconcile.
-type round struct {
-	job      Job
-	snapshot Snapshot
-	rules    rules
-	clock
-
-	// finished says that the Job had ended before this round. verdict is how it
-	// ends, and has no Type until that is known.
-	finished bool
-	verdict  Transition
-
-	draft
-	sightings
-	evidence
-	undated bool // a Pod that may decide the Job did not tell when it ended
-	// due are the Pods to be created, as yet without their names.
-	due []Creation
-
-	plan Plan
-}
-
-func (r *round) begin() error {
-	job := &r.job
-	var faults faults
-	faults.checkIdentity(job)
-	faults.checkDecidable(&job.Spec.Settings)
-	faults.checkRestartPolicy(&job.Spec)
-	if job.Status.Succeeded < 0 || job.Status.Failed < 0 {
-		faults.add("status", "has a negative count")
-	}
+func checkInput(job *Job, snapshot *Snapshot) error {
+	var f faults
+	checkIdentity(&f, job)
+	checkDecidable(&f, &job.Spec.Settings)
+	checkRestartPolicy(&f, &job.Spec)
+	f.AddIf(job.Status.Succeeded < 0 || job.Status.Failed < 0, "status", "has a negative count")
+	stored := job.Status.Ledger.contents
 	switch {
-	case len(faults) > 0:
-		return faults.err()
-	case r.snapshot.Lag < 0:
+	case len(f) > 0:
+		return f.Err()
+	case snapshot.Lag < 0:
 		return errors.New("jobctl: the snapshot's Lag is negative")
 	case job.LedgerBudget < 0:
 		return errors.New("jobctl: the Job's LedgerBudget is negative")
-	}
-
-	if err := job.Status.Err(); err != nil {
-		return err
-	}
-
-	r.rules = job.Spec.rules()
-	r.now = r.snapshot.Now.UTC()
-	r.plan.Status = job.Status
-	if len(job.Status.Conditions) > 0 {
-		if job.Deleting && job.Status.Is(Suspended) {
-			r.rules.suspended = true // it is too late to resume
-		}
-		if c, ok := job.Status.Verdict(); ok {
-			r.verdict = Transition{c.Type, c.Reason, c.Message}
-			r.finished = c.Type == Complete || c.Type == Failed
-		}
-	}
-	r.book.owner = tagOf(job.UID)
-	if stored := job.Status.Ledger.book; stored != nil && stored.owner == r.book.owner && !r.finished {
-		r.book = *stored
-	}
-	if r.book.peak == math.MaxInt32 {
+	case stored != nil && stored.TopAttempt == math.MaxInt32:
 		return errors.New("jobctl: the Job has used up its attempt numbers")
 	}
-	return checkNow(r.now)
+	return cmp.Or(timing.CheckNow("jobctl: ", snapshot.Now), job.Status.Err())
 }

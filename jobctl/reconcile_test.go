@@ -173,7 +173,7 @@ func TestSurplusPodsGoInRankOrder(t *testing.T) {
 		{Name: "ready since nobody knows", Ready: true},
 		{Name: "lately ready", Ready: true, ReadyChanged: at(9)},
 		{Name: "restarted", Ready: true, ReadyChanged: at(1), Containers: restarted(jobctl.RegularContainer, 1)},
-		{Name: "sidecar restarted", Ready: true, ReadyChanged: at(1), Containers: restarted(jobctl.SidecarContainer, 5)},
+		{Name: "a sidecar restarted", Ready: true, ReadyChanged: at(1), Containers: restarted(jobctl.SidecarContainer, 5)},
 		{Name: "of no age", Ready: true, ReadyChanged: at(1)},
 		{Name: "newer", Ready: true, ReadyChanged: at(1), Created: at(1)},
 		{Name: "older", Ready: true, ReadyChanged: at(1), Created: at(0)},
@@ -327,4 +327,12 @@ func TestAnExitCodeNeedsNoContainerName(t *testing.T) {
 	pods[0].Containers = []jobctl.Container{{ExitCode: 3}}
 	verdict, _ := step(t, &job, jobctl.Snapshot{Failed: pods, Now: noon}).Status.Verdict()
 	assert.Equal(t, "Pod "+pods[0].Name+" exited with code 3, which matches FailJob rule 0", verdict.Message)
+}
+
+func TestAJobThatSomebodyElseFinishedStopsItsPodsAndDropsItsLedger(t *testing.T) {
+	job := jobOf(t, "")
+	running := start(t, &job)
+	job.Status.Conditions = []jobctl.Condition{{Type: jobctl.Failed, Status: jobctl.True}}
+	assert.Len(t, step(t, &job, jobctl.Snapshot{Running: running, Now: at(1)}).Delete, 1)
+	assert.True(t, job.Status.Ledger.IsZero())
 }

@@ -6,39 +6,40 @@ import (
 	"time"
 
 	"github.com/jobplan/jobplan/backoff"
+	"github.com/jobplan/jobplan/internal/optional"
+	"github.com/jobplan/jobplan/internal/timing"
+	"github.com/jobplan/jobplan/jobctl/internal/ledger"
 )
 
-// rules are a Job's settings with the defaults filled in. Their methods are the
-// arithmetic that Decide and Reconcile share.
+// rules are a Job's settings, with the defaults filled in where a field here has the same name.
+// Their methods are the arithmetic that Decide and Reconcile share.
 type rules struct {
+	*Settings
 	parallelism, completions, backoffLimit int32
 
-	workQueue, indexed, perIndex, suspended bool
+	workQueue, indexed, perIndex, suspended, onFailure bool
 	// awaitEnd says that a terminating Pod is neither counted nor replaced yet.
 	awaitEnd bool
 
-	deadline         *int64
-	maxFailedIndexes *int32
-	curve            *Backoff
-	chosen           *IndexSet
+	// These two are the Job's, and not its spec's.
+	deleting     bool
+	ledgerBudget int
 }
 
 const defaultBackoffLimit = 6
 
-func (s *Settings) rules() rules {
+func (s *Spec) rules() rules {
 	r := rules{
-		parallelism:      valueOr(s.Parallelism, 1),
-		completions:      valueOr(s.Completions, 1),
-		backoffLimit:     valueOr(s.BackoffLimit, defaultBackoffLimit),
-		workQueue:        s.Completions == nil && s.Parallelism != nil,
-		indexed:          valueOr(s.CompletionMode, NonIndexed) == Indexed,
-		perIndex:         s.BackoffLimitPerIndex != nil,
-		suspended:        valueOr(s.Suspend, false),
-		awaitEnd:         s.replacementPolicy() == ReplaceFailed,
-		deadline:         s.ActiveDeadlineSeconds,
-		maxFailedIndexes: s.MaxFailedIndexes,
-		curve:            s.Extensions.Backoff,
-		chosen:           s.Extensions.Indexes,
+		Settings:     &s.Settings,
+		parallelism:  optional.Or(s.Parallelism, 1),
+		completions:  optional.Or(s.Completions, 1),
+		backoffLimit: optional.Or(s.BackoffLimit, defaultBackoffLimit),
+		workQueue:    s.Completions == nil && s.Parallelism != nil,
+		indexed:      optional.Or(s.CompletionMode, NonIndexed) == Indexed,
+		perIndex:     s.BackoffLimitPerIndex != nil,
+		suspended:    optional.Or(s.Suspend, false),
+		onFailure:    s.Template.Spec.RestartPolicy == RestartOnFailure,
+		awaitEnd:     s.replacementPolicy() == ReplaceFailed,
 	}
 	if r.perIndex && s.BackoffLimit == nil {
 		r.backoffLimit = math.MaxInt32
@@ -46,30 +47,37 @@ func (s *Settings) rules() rules {
 	return r
 }
 
+func (j *Job) rules() rules {
+	r := j.Spec.rules()
+	r.deleting, r.ledgerBudget = j.Deleting, j.LedgerBudget
+	r.suspended = r.suspended || j.Deleting && j.Status.Is(Suspended) // it is too late to resume
+	return r
+}
+
 func (s *Settings) replacementPolicy() ReplacementPolicy {
 	if s.PodFailurePolicy != nil {
-		return valueOr(s.PodReplacementPolicy, ReplaceFailed)
+		return optional.Or(s.PodReplacementPolicy, ReplaceFailed)
 	}
-	return valueOr(s.PodReplacementPolicy, ReplaceTerminating)
+	return optional.Or(s.PodReplacementPolicy, ReplaceTerminating)
 }
 
 // indexes returns the indexes that an Indexed Job is to run.
 func (r *rules) indexes() IndexSet {
-	if r.chosen != nil {
-		return *r.chosen
+	if r.Extensions.Indexes != nil {
+		return *r.Extensions.Indexes
 	}
 	return indexesBelow(r.completions)
 }
 
 // runs reports whether a Pod in that slot does any of the Job's work.
 func (r *rules) runs(slot int32) bool {
-	return !r.indexed || (0 <= slot && slot < r.completions && (r.chosen == nil || r.chosen.Contains(slot)))
+	return !r.indexed || (0 <= slot && slot < r.completions && (r.Extensions.Indexes == nil || r.Extensions.Indexes.Contains(slot)))
 }
 
 // needed returns the number of successes that the Job needs.
 func (r *rules) needed() int64 {
-	if r.chosen != nil {
-		return int64(r.chosen.Len())
+	if r.Extensions.Indexes != nil {
+		return int64(r.Extensions.Indexes.Len())
 	}
 	return int64(r.completions)
 }
@@ -80,9 +88,12 @@ type tally struct{ active, succeeded, failed, failedIndexes int64 }
 // evidence is what else bears on the verdict.
 type evidence struct {
 	restarts int64 // of running Pods, under OnFailure
-	// start is when the deadline's clock started. lastEnd is when the Pods that
-	// have just brought the Job this far ended, or zero if that is not known.
-	start, lastEnd time.Time
+	// deadline is zero if the Job has none.
+	deadline time.Time
+	// lastEnd is when the Pods that have just brought the Job this far ended. undated says that
+	// one of them did not tell.
+	lastEnd time.Time
+	undated bool
 	// ruleFailure and ruleSuccess, if not empty, say which policy rule has hit.
 	ruleFailure, ruleSuccess string
 }
@@ -90,6 +101,11 @@ type evidence struct {
 // draining reports whether a work queue has had its success. It keeps the Pods
 // that it has, and gets no more.
 func (r *rules) draining(t tally) bool { return r.workQueue && t.succeeded > 0 && !r.suspended }
+
+// closed reports whether the Job keeps the Pods that it has, but gets no more.
+func (r *rules) closed(status *Status) bool {
+	return r.deleting || r.draining(tally{succeeded: int64(status.Succeeded)})
+}
 
 // wanted returns how many Pods should be active.
 func (r *rules) wanted(t tally) int64 {
@@ -105,17 +121,16 @@ func (r *rules) wanted(t tally) int64 {
 }
 
 // verdict returns the Job's outcome, if it has one by now. The order of the cases
-// is their precedence. With no verdict, it sets the alarm for the deadline.
-func (r *rules) verdict(t tally, e *evidence, c *clock) (outcome Transition, ok bool) {
+// is their precedence.
+func (r *rules) verdict(t tally, e *evidence, clock *timing.Clock) (outcome Transition, ok bool) {
 	fail := func(reason Reason, message string) (Transition, bool) {
 		return Transition{FailureTarget, reason, message}, true
 	}
 	done := t.succeeded >= r.needed() && (!r.workQueue || t.active == 0 || r.suspended)
-	deadline, late := c.elapsed(e.start, r.deadline)
-	tooManyIndexes := r.maxFailedIndexes != nil && t.failedIndexes > int64(*r.maxFailedIndexes)
+	tooManyIndexes := r.MaxFailedIndexes != nil && t.failedIndexes > int64(*r.MaxFailedIndexes)
 	endedWithFailures := t.failedIndexes > 0 && t.failedIndexes+t.succeeded >= r.needed()
 	succeeds := (done || e.ruleSuccess != "") && !tooManyIndexes && !endedWithFailures
-	beatDeadline := succeeds && !e.lastEnd.IsZero() && e.lastEnd.Before(deadline)
+	beatDeadline := succeeds && !e.undated && !e.lastEnd.IsZero() && e.lastEnd.Before(e.deadline)
 
 	switch limit := int64(r.backoffLimit); {
 	case e.ruleFailure != "":
@@ -124,19 +139,16 @@ func (r *rules) verdict(t tally, e *evidence, c *clock) (outcome Transition, ok 
 		return fail(ReasonBackoffLimitExceeded, fmt.Sprintf("Failed Pods (%d) exceed the backoffLimit of %d", t.failed, limit))
 	case e.restarts >= max(limit, 1):
 		return fail(ReasonBackoffLimitExceeded, fmt.Sprintf("Container restarts (%d) have reached the backoffLimit of %d", e.restarts, limit))
-	case late && !r.suspended && !beatDeadline:
-		return fail(ReasonDeadlineExceeded, fmt.Sprintf("The Job did not finish within its deadline of %d s", *r.deadline))
+	case clock.Passed(e.deadline) && !r.suspended && !beatDeadline:
+		return fail(ReasonDeadlineExceeded, fmt.Sprintf("The Job did not finish within its deadline of %d s", *r.ActiveDeadlineSeconds))
 	case tooManyIndexes:
-		return fail(ReasonMaxFailedIndexesExceeded, fmt.Sprintf("Failed indexes (%d) exceed the maxFailedIndexes of %d", t.failedIndexes, *r.maxFailedIndexes))
+		return fail(ReasonMaxFailedIndexesExceeded, fmt.Sprintf("Failed indexes (%d) exceed the maxFailedIndexes of %d", t.failedIndexes, *r.MaxFailedIndexes))
 	case endedWithFailures:
 		return fail(ReasonFailedIndexes, fmt.Sprintf("All indexes have ended, and %d failed", t.failedIndexes))
 	case e.ruleSuccess != "":
 		return Transition{SuccessCriteriaMet, ReasonSuccessPolicy, e.ruleSuccess}, true
 	case done:
 		return Transition{SuccessCriteriaMet, ReasonCompletionsReached, "Enough Pods have succeeded"}, true
-	}
-	if !r.suspended {
-		c.alarm(deadline)
 	}
 	return Transition{}, false
 }
@@ -163,19 +175,36 @@ func (r *rules) retryAt(lastFailure time.Time, failures int, key uint64) time.Ti
 		return time.Time{}
 	}
 	curve := backoff.Job()
-	if own := r.curve; own != nil {
+	if own := r.Extensions.Backoff; own != nil {
 		base, limit := curve.Delay(1), curve.Delay(math.MaxInt)
 		if own.CapSeconds != nil {
-			limit = duration(*own.CapSeconds)
+			limit = timing.Duration(*own.CapSeconds)
 		}
 		if own.BaseSeconds != nil {
-			base = duration(*own.BaseSeconds)
+			base = timing.Duration(*own.BaseSeconds)
 			limit = max(limit, base)
 		}
-		curve = backoff.Exponential(min(base, limit), float64(valueOr(own.FactorPercent, 200))/100, limit).
+		curve = backoff.Exponential(min(base, limit), float64(optional.Or(own.FactorPercent, 200))/100, limit).
 			WithJitter(float64(own.JitterPercent)/100, key)
 	}
 	return lastFailure.UTC().Add(curve.Delay(failures))
+}
+
+// indexRetryAt is retryAt for one index under per-index limits.
+func (r *rules) indexRetryAt(history ledger.History, index int32, owner uint32) time.Time {
+	if history.FailedAt.IsZero() {
+		return time.Time{}
+	}
+	failures := int64(history.Failures)
+	if r.delays(Ignore) {
+		failures += int64(history.Ignored)
+	}
+	return r.retryAt(history.FailedAt, int(saturated(failures)), uint64(index)<<32|uint64(owner))
+}
+
+// delays reports whether a failure with that action lengthens the retry delay.
+func (r *rules) delays(action FailureAction) bool {
+	return action != Ignore || !r.Extensions.NoDelayAfterIgnored
 }
 
 // saturated converts a count for the status, where it must never wrap.

@@ -105,7 +105,8 @@ func play(t *testing.T, script string) *scene {
 		}
 	}
 	for line := range strings.Lines(script) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+		line = strings.TrimSpace(line)
+		if line != "" && line[0] != '#' {
 			s.obey(line)
 		}
 	}
@@ -274,7 +275,8 @@ func (s *scene) fate(text string) (fate sim.Fate) {
 		case "graceful":
 			fate.Graceful = true
 		default:
-			if fate.Mishap = mishaps[word]; fate.Mishap == 0 {
+			fate.Mishap = mishaps[word]
+			if fate.Mishap == 0 {
 				fate.Duration = s.duration(word)
 			}
 		}

@@ -3,6 +3,7 @@ package jobctl
 import (
 	"encoding/json"
 
+	"github.com/jobplan/jobplan/internal/optional"
 	"github.com/jobplan/jobplan/selector"
 )
 
@@ -99,7 +100,7 @@ type Settings struct {
 // Manager returns the name of the controller that is to run the Job. A
 // controller that shares its Jobs with others must leave theirs alone.
 func (s Settings) Manager() string {
-	return valueOr(s.ManagedBy, "kubernetes.io/job-controller")
+	return optional.Or(s.ManagedBy, "kubernetes.io/job-controller")
 }
 
 // CompletionMode says whether a Job's Pods are told apart.
@@ -221,10 +222,3 @@ type Backoff struct {
 //
 //	spec.Parallelism = jobctl.Ptr[int32](3)
 func Ptr[T any](v T) *T { return &v }
-
-func valueOr[T any](p *T, fallback T) T {
-	if p == nil {
-		return fallback
-	}
-	return *p
-}

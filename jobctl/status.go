@@ -1,8 +1,11 @@
 package jobctl
 
 import (
+	"cmp"
 	"slices"
 	"time"
+
+	"github.com/jobplan/jobplan/internal/optional"
 )
 
 // Status is all that has to be remembered of a Job. It has the JSON names of
@@ -77,8 +80,8 @@ type Condition struct {
 // State is a stage in the life of a Job.
 type State string
 
-// The states. Started and Resumed are transitions only: they show in the status
-// as a start time, and as a Suspended condition that is False.
+// The states. Started and Resumed have no condition of their own: they show in the
+// status as a start time, and as a Suspended condition that is False.
 const (
 	Started   State = "Started"
 	Suspended State = "Suspended"
@@ -104,28 +107,33 @@ const (
 	Unknown ConditionStatus = "Unknown"
 )
 
-// Is reports whether the Job has a true condition of that state.
-func (s Status) Is(state State) bool { return s.holding(state) != nil }
+// Is reports whether the Job is in a state. It is Started from when it has a start time, and Resumed
+// if it has been suspended and no longer is. It is in any other state if it has that condition.
+func (s Status) Is(state State) bool {
+	switch state {
+	case Started:
+		return !s.StartTime.IsZero()
+	case Resumed:
+		return slices.ContainsFunc(s.Conditions, func(c Condition) bool { return c.Type == Suspended && c.Status == False })
+	}
+	return s.holding(state) != nil
+}
 
 // Finished reports whether the Job is Complete or Failed.
-func (s Status) Finished() bool { return s.ending() != nil }
+func (s Status) Finished() bool { return s.holding(Complete) != nil || s.holding(Failed) != nil }
 
 // Verdict returns the condition that says how and why the Job ends: Complete or
 // Failed, or before that SuccessCriteriaMet or FailureTarget.
 func (s Status) Verdict() (Condition, bool) {
-	for _, state := range [...]State{Complete, Failed, SuccessCriteriaMet, FailureTarget} {
-		if c := s.holding(state); c != nil {
-			return *c, true
-		}
-	}
-	return Condition{}, false
+	c := s.verdict()
+	return optional.Or(c, Condition{}), c != nil
 }
 
 // Err returns an [*UnreadableError] if the ledger or an index list was decoded from text that cannot
 // be read, and otherwise nil.
 func (s Status) Err() error {
-	if b := s.Ledger.book; b != nil && b.fault != nil {
-		return &UnreadableError{"status.ledger", b.fault}
+	if err := s.Ledger.unreadable.Err; err != nil {
+		return &UnreadableError{"status.ledger", err}
 	}
 	if err := s.CompletedIndexes.fault(); err != nil {
 		return &UnreadableError{"status.completedIndexes", err}
@@ -162,21 +170,38 @@ func (s *Status) holding(state State) *Condition {
 	return nil
 }
 
-func (s *Status) ending() *Condition {
-	if c := s.holding(Complete); c != nil {
-		return c
+func (s *Status) verdict() *Condition {
+	if len(s.Conditions) == 0 {
+		return nil
 	}
-	return s.holding(Failed)
+	return cmp.Or(s.holding(Complete), s.holding(Failed), s.holding(SuccessCriteriaMet), s.holding(FailureTarget))
 }
 
-// set adds a condition, or replaces the one of its type. It copies the list,
-// which the caller's Job shares.
-func (s *Status) set(c Condition) {
-	conditions := append(make([]Condition, 0, len(s.Conditions)+1), s.Conditions...)
-	if i := slices.IndexFunc(conditions, func(old Condition) bool { return old.Type == c.Type }); i >= 0 {
-		conditions[i] = c
-	} else {
-		conditions = append(conditions, c)
+// judged reports whether the Job has a verdict.
+func (s *Status) judged() bool { return s.verdict() != nil }
+
+func (s *Status) indexEnded(index int32) bool {
+	return s.CompletedIndexes.Contains(index) || s.FailedIndexes.Contains(index)
+}
+
+// countFailure adds a Pod to the failed count, unless a rule ignores it.
+func (s *Status) countFailure(action FailureAction) {
+	if action != Ignore {
+		s.Failed = saturated(int64(s.Failed) + 1)
 	}
-	s.Conditions = conditions
+}
+
+// enter sets the condition that records a transition, and returns the transition.
+func (s *Status) enter(t Transition, when time.Time) Transition {
+	c := Condition{t.Type, True, t.Reason, t.Message, when}
+	if t.Type == Resumed {
+		c.Type, c.Status = Suspended, False
+	}
+	s.Conditions = slices.Clone(s.Conditions) // the caller's Job shares the list
+	if i := slices.IndexFunc(s.Conditions, func(old Condition) bool { return old.Type == c.Type }); i >= 0 {
+		s.Conditions[i] = c
+	} else {
+		s.Conditions = append(s.Conditions, c)
+	}
+	return t
 }

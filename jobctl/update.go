@@ -3,6 +3,8 @@ package jobctl
 import (
 	"bytes"
 	"encoding/json"
+
+	"github.com/jobplan/jobplan/internal/optional"
 )
 
 // Update returns the Job with a new spec, which it completes as New does. A bad
@@ -19,12 +21,10 @@ func (j Job) Update(spec Spec) (Job, error) {
 	after.admit(&spec)
 	old, next := &before.Spec, &after.Spec
 
-	var faults faults
-	faults.checkJob(&after)
+	var f faults
+	checkJob(&f, &after)
 	fixed := func(path string, same bool) {
-		if !same {
-			faults.add(path, "cannot be changed")
-		}
+		f.AddIf(!same, path, "cannot be changed")
 	}
 	fixed("spec.selector", sameJSON(old.Selector, next.Selector))
 	fixed("spec.completionMode", *old.CompletionMode == *next.CompletionMode)
@@ -32,23 +32,23 @@ func (j Job) Update(spec Spec) (Job, error) {
 	fixed("spec.successPolicy", sameJSON(old.SuccessPolicy, next.SuccessPolicy))
 	fixed("spec.backoffLimitPerIndex", sameJSON(old.BackoffLimitPerIndex, next.BackoffLimitPerIndex))
 	fixed("spec.managedBy", sameJSON(old.ManagedBy, next.ManagedBy))
-	fixed("spec.extensions.indexes", valueOr(old.Extensions.Indexes, IndexSet{}).Equal(valueOr(next.Extensions.Indexes, IndexSet{})))
+	fixed("spec.extensions.indexes", optional.Or(old.Extensions.Indexes, IndexSet{}).Equal(optional.Or(next.Extensions.Indexes, IndexSet{})))
 
 	switch {
 	case sameJSON(old.Completions, next.Completions):
 	case *next.CompletionMode != Indexed:
-		faults.add("spec.completions", "can be changed only in an Indexed Job")
+		f.Add("spec.completions", "can be changed only in an Indexed Job")
 	case next.Completions != nil && *next.Completions != *next.Parallelism:
-		faults.add("spec.completions", "can be changed only to the same value as parallelism")
+		f.Add("spec.completions", "can be changed only to the same value as parallelism")
 	}
 
 	switch {
 	case !sameJSON(old.Template.Spec, next.Template.Spec):
-		faults.add("spec.template", "its containers and restartPolicy cannot be changed")
+		f.Add("spec.template", "its containers and restartPolicy cannot be changed")
 	case !sameJSON(old.Template.Metadata, next.Template.Metadata) && !j.TemplateMutable():
-		faults.add("spec.template", "can be changed only while the Job is suspended and has no active Pods")
+		f.Add("spec.template", "can be changed only while the Job is suspended and has no active Pods")
 	}
-	if err := faults.err(); err != nil {
+	if err := f.Err(); err != nil {
 		return Job{}, err
 	}
 	return after, nil
@@ -59,7 +59,7 @@ func (j Job) Update(spec Spec) (Job, error) {
 // node affinity, tolerations, scheduling gates and container resources. Update
 // guards the labels; the rest is in the caller's own template.
 func (j Job) TemplateMutable() bool {
-	return valueOr(j.Spec.Suspend, false) && j.Status.Active == 0 &&
+	return optional.Or(j.Spec.Suspend, false) && j.Status.Active == 0 &&
 		(j.Status.StartTime.IsZero() || j.Status.Is(Suspended))
 }
 

@@ -3,6 +3,7 @@ package jobctl
 import (
 	"slices"
 
+	"github.com/jobplan/jobplan/internal/fault"
 	"github.com/jobplan/jobplan/selector"
 )
 
@@ -14,81 +15,75 @@ const (
 	maxIndexListText = 64 << 10
 )
 
-func (f *faults) checkFailurePolicy(spec *Spec) {
+func checkFailurePolicy(f *faults, spec *Spec) {
 	const rulesPath = "spec.podFailurePolicy.rules"
 	rules := spec.PodFailurePolicy.Rules
-	f.checkLen(rulesPath, len(rules), 0, maxRules)
+	checkLen(f, rulesPath, len(rules), 0, maxRules)
 	containers := map[string]bool{}
 	for _, c := range slices.Concat(spec.Template.Spec.Containers, spec.Template.Spec.InitContainers) {
 		containers[c.Name] = true
 	}
 	for i, rule := range rules {
-		path := element(rulesPath, i)
+		path := fault.Element(rulesPath, i)
 		switch {
 		case !rule.Action.known():
-			f.addf(path+".action", "must be Count, Ignore, FailIndex or FailJob, not %q", rule.Action)
+			f.Addf(path+".action", "must be Count, Ignore, FailIndex or FailJob, not %q", rule.Action)
 		case rule.Action == FailIndex && spec.BackoffLimitPerIndex == nil:
-			f.add(path+".action", "FailIndex needs backoffLimitPerIndex")
+			f.Add(path+".action", "FailIndex needs backoffLimitPerIndex")
 		}
-		if (rule.OnExitCodes != nil) == (len(rule.OnPodConditions) > 0) {
-			f.add(path, "must have exactly one of onExitCodes and onPodConditions")
-		}
+		f.AddIf((rule.OnExitCodes != nil) == (len(rule.OnPodConditions) > 0), path, "must have exactly one of onExitCodes and onPodConditions")
 		if rule.OnExitCodes != nil {
-			f.checkExitCodes(path+".onExitCodes", rule.OnExitCodes, containers)
+			checkExitCodes(f, path+".onExitCodes", rule.OnExitCodes, containers)
 		}
-		f.checkPatterns(path+".onPodConditions", rule.OnPodConditions)
+		checkPatterns(f, path+".onPodConditions", rule.OnPodConditions)
 	}
 }
 
-func (f *faults) checkExitCodes(path string, codes *ExitCodes, containers map[string]bool) {
+func checkExitCodes(f *faults, path string, codes *ExitCodes, containers map[string]bool) {
 	if codes.Operator != In && codes.Operator != NotIn {
-		f.addf(path+".operator", "must be In or NotIn, not %q", codes.Operator)
+		f.Addf(path+".operator", "must be In or NotIn, not %q", codes.Operator)
 	}
 	if name := codes.ContainerName; name != nil && !containers[*name] {
-		f.addf(path+".containerName", "the template has no container named %q", *name)
+		f.Addf(path+".containerName", "the template has no container named %q", *name)
 	}
 	path += ".values"
-	f.checkLen(path, len(codes.Values), 1, maxExitCodes)
-	if !slices.IsSorted(codes.Values) {
-		f.add(path, "must be in ascending order")
-	}
+	checkLen(f, path, len(codes.Values), 1, maxExitCodes)
+	f.AddIf(!slices.IsSorted(codes.Values), path, "must be in ascending order")
 	listed := map[int32]bool{}
 	for i, code := range codes.Values {
 		if code == 0 && codes.Operator == In {
-			f.add(element(path, i), "cannot be 0 with the operator In: that is no failure")
+			f.Add(fault.Element(path, i), "cannot be 0 with the operator In: that is no failure")
 		}
 		if listed[code] {
-			f.addf(element(path, i), "repeats %d", code)
+			f.Addf(fault.Element(path, i), "repeats %d", code)
 		}
 		listed[code] = true
 	}
 }
 
-func (f *faults) checkPatterns(path string, patterns []PodCondition) {
-	f.checkLen(path, len(patterns), 0, maxPatterns)
+func checkPatterns(f *faults, path string, patterns []PodCondition) {
+	checkLen(f, path, len(patterns), 0, maxPatterns)
 	for i, pattern := range patterns {
-		f.addErr(element(path, i)+".type", selector.ValidateKey(string(pattern.Type)))
+		f.AddError(fault.Element(path, i)+".type", selector.ValidateKey(string(pattern.Type)))
 		if s := pattern.Status; s != "" && s != True && s != False && s != Unknown {
-			f.addf(element(path, i)+".status", "must be True, False or Unknown, not %q", s)
+			f.Addf(fault.Element(path, i)+".status", "must be True, False or Unknown, not %q", s)
 		}
 	}
 }
 
-func (f *faults) checkSuccessPolicy(s *Settings) {
+func checkSuccessPolicy(f *faults, s *Settings) {
 	const rulesPath = "spec.successPolicy.rules"
-	f.checkLen(rulesPath, len(s.SuccessPolicy.Rules), 1, maxRules)
+	checkLen(f, rulesPath, len(s.SuccessPolicy.Rules), 1, maxRules)
 	for i, rule := range s.SuccessPolicy.Rules {
-		path := element(rulesPath, i)
-		if rule.SucceededIndexes == nil && rule.SucceededCount == nil {
-			f.add(path, "must have succeededIndexes, succeededCount or both")
-		}
+		path := fault.Element(rulesPath, i)
+		f.AddIf(rule.SucceededIndexes == nil && rule.SucceededCount == nil, path, "must have succeededIndexes, succeededCount or both")
 		countPath := path + ".succeededCount"
-		atLeast(f, countPath, rule.SucceededCount, 0)
+		fault.AtLeast(f, countPath, rule.SucceededCount, 0)
 		if s.Completions != nil {
 			atMost(f, countPath, rule.SucceededCount, *s.Completions, "(completions)")
 		}
 		if listed := rule.SucceededIndexes; listed != nil {
-			usable := f.checkListed(path+".succeededIndexes", *listed, s.Completions)
+			usable := checkListed(f, path+".succeededIndexes", *listed, s.Completions)
 			atMost(f, countPath, rule.SucceededCount, usable, "(the valid indexes listed)")
 		}
 	}
@@ -96,13 +91,14 @@ func (f *faults) checkSuccessPolicy(s *Settings) {
 
 // checkListed checks the indexes of a success rule. It returns how many there
 // are, or 0 if the list is faulty.
-func (f *faults) checkListed(path string, listed IndexSet, completions *int32) int32 {
-	if max(len(listed.written), listed.textLen()) > maxIndexListText {
-		f.addf(path, "must be at most %d bytes long", maxIndexListText)
+func checkListed(f *faults, path string, listed IndexSet, completions *int32) int32 {
+	if len(listed.text()) > maxIndexListText {
+		f.Addf(path, "must be at most %d bytes long", maxIndexListText)
 	}
 	found := len(*f)
-	if f.addErr(path, listed.fault()); len(*f) == found && completions != nil {
-		f.checkIndexesBelow(path, listed, *completions)
+	f.AddError(path, listed.fault())
+	if len(*f) == found && completions != nil {
+		checkIndexesBelow(f, path, listed, *completions)
 	}
 	if len(*f) > found {
 		return 0
@@ -110,10 +106,10 @@ func (f *faults) checkListed(path string, listed IndexSet, completions *int32) i
 	return int32(listed.Len())
 }
 
-func (f *faults) checkLen(path string, n, least, most int) {
+func checkLen(f *faults, path string, n, least, most int) {
 	if n < least {
-		f.add(path, "cannot be empty")
+		f.Add(path, "cannot be empty")
 	} else if n > most {
-		f.addf(path, "must have at most %d entries, not %d", most, n)
+		f.Addf(path, "must have at most %d entries, not %d", most, n)
 	}
 }

@@ -81,7 +81,8 @@ func (x *Index[K]) Remove(owner K) {
 	delete(x.places, owner)
 	n.owners.remove(owner)
 	for ; n.parent != nil && n.owners.empty() && n.fork == nil; n = n.parent {
-		if n.parent.fork.unlink(n); n.parent.fork.children.empty() {
+		n.parent.fork.unlink(n)
+		if n.parent.fork.children.empty() {
 			n.parent.fork = nil
 		}
 	}
@@ -140,7 +141,8 @@ func (f *fork[K]) unlink(child *node[K]) {
 	r.anyValue.remove(child)
 	for _, value := range t.values {
 		nodes := r.byValue[value]
-		if nodes.remove(child); nodes.empty() {
+		nodes.remove(child)
+		if nodes.empty() {
 			delete(r.byValue, value)
 		} else {
 			r.byValue[value] = nodes

@@ -63,7 +63,8 @@ func checkLookup(t *rapid.T, index *selector.Index[int], model map[int]selector.
 	i := 0
 	for owner := range index.Owners(pod) {
 		require.Equal(t, got[i], owner)
-		if i++; i == stop {
+		i++
+		if i == stop {
 			break
 		}
 	}

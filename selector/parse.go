@@ -98,7 +98,8 @@ func (p *parser) expected(what string) error {
 }
 
 func (p *parser) terms() ([]term, error) {
-	if p.advance(); p.token == "" {
+	p.advance()
+	if p.token == "" {
 		return nil, nil
 	}
 	// Commas bound both counts. Many commas usually mean a long set, so terms start with less.

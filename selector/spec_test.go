@@ -70,7 +70,8 @@ func TestFaults(t *testing.T) {
 	for stop := 1; stop <= len(want); stop++ {
 		var got []string
 		for path, err := range spec.Faults() {
-			if got = append(got, path+": "+err.Error()); len(got) == stop {
+			got = append(got, path+": "+err.Error())
+			if len(got) == stop {
 				break
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/jobplan/jobplan/cronctl"
+	"github.com/jobplan/jobplan/internal/timing"
 )
 
 // accounts says how far the controller's reports have got with the ticks and the requests.
@@ -43,6 +44,9 @@ func (c *audit) reported(t *cronctl.Transition) {
 			c.fail(TrueReports, "it was planned before")
 		}
 		r.planned, r.policy = true, c.policy
+		if t.Reason == cronctl.ReasonScheduled {
+			c.lastPlanned = timing.Later(c.lastPlanned, t.Last)
+		}
 		c.account(t)
 	case cronctl.Skipped:
 		c.account(t)
@@ -77,12 +81,12 @@ func (c *audit) account(t *cronctl.Transition) {
 	case left != nil:
 		cursor = &left.from
 	}
-	if next := c.era().Next(*cursor); !next.Equal(t.First) || c.era().Count(*cursor, t.Last) != t.Count {
+	if next := c.period().Next(*cursor); !next.Equal(t.First) || c.period().Count(*cursor, t.Last) != t.Count {
 		c.fail(NoneDropped, "the next tick to account for is %s, and there are %d up to %s",
-			stamp(next), c.era().Count(*cursor, t.Last), stamp(t.Last))
+			stamp(next), c.period().Count(*cursor, t.Last), stamp(t.Last))
 	}
 	*cursor = t.Last
-	if left != nil && (t.Type == cronctl.Skipped || c.era().Count(left.from, left.until) == 0) {
+	if left != nil && (t.Type == cronctl.Skipped || c.period().Count(left.from, left.until) == 0) {
 		c.closeBackfill(t.Request)
 	}
 }
@@ -109,8 +113,11 @@ func (c *audit) checkNothingDue(e *Event) {
 	if e.Reason != "" {
 		return
 	}
-	if tick := c.era().Next(c.cursor); !tick.IsZero() && !c.dueBy(tick).After(e.Time) {
+	if tick := c.period().Next(c.cursor); !tick.IsZero() && !c.dueBy(tick).After(e.Time) {
 		c.fail(NoneDropped, "the tick at %s is due, and neither planned, skipped nor waiting", stamp(tick))
+	}
+	if tick := c.period().Next(e.Time); !tick.IsZero() && !tick.After(c.cursor) {
+		c.fail(NoneDropped, "the tick at %s is going to be passed over, and no reason is given", stamp(tick))
 	}
 	if c.manualIsOwed {
 		c.fail(NoneDropped, "manual run %d is neither planned, skipped nor waiting", c.trigger)
@@ -121,13 +128,16 @@ func (c *audit) checkNothingDue(e *Event) {
 }
 
 func (c *audit) closeBackfill(request int64) {
-	if left := c.backfills[request]; c.era().Count(left.from, left.until) > 0 {
+	if left := c.backfills[request]; c.period().Count(left.from, left.until) > 0 {
 		c.fail(NoneDropped, "a backfill has ticks that are neither planned, skipped nor waiting")
 	}
 	delete(c.backfills, request)
 }
 
 func (c *audit) checkAllCreated() {
+	if c.held() || c.waiting == cronctl.ReasonAlreadyActive || c.waiting == cronctl.ReasonRunsUnseen {
+		return // a planned run may be waiting
+	}
 	var lost string
 	for name, r := range c.runs {
 		if r.planned && !r.created && !r.concluded {

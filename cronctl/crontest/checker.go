@@ -23,7 +23,8 @@ const (
 	// NoOverlap: a run starts only if Forbid or maxConcurrent leaves room, and under Replace only
 	// if the others were told to stop. A run planned under another policy is exempt.
 	NoOverlap
-	// InTime: no scheduled run is created by a decision that came after its starting deadline.
+	// InTime: no scheduled run is created by a decision that came after its starting deadline, or
+	// after a later tick (or catchUp of them) had come due.
 	InTime
 	// HeldBack: no scheduled run is created while the CronJob is suspended or paused.
 	HeldBack

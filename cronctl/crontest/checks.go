@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/jobplan/jobplan/cronctl"
+	"github.com/jobplan/jobplan/internal/timing"
 )
 
 // audit is what a Checker knows part way through a history.
@@ -14,8 +15,10 @@ type audit struct {
 	violation *Violation
 
 	spec *cronctl.Settings
-	// eras are the schedules that have been in force. The last still is.
-	eras []era
+	// since is when the CronJob was created.
+	since time.Time
+	// periods are the schedules that have been in force. The last still is.
+	periods []period
 	// jitter is the widest window that has been in force, and policy counts the changes of the
 	// concurrency policy.
 	jitter           time.Duration
@@ -23,8 +26,13 @@ type audit struct {
 	replaces, paused bool
 	// wasPaused is what paused was at the last decision.
 	wasPaused bool
-	// decided is the time of the last decision, and reached the latest that the clock has shown.
-	decided, reached time.Time
+	// now is the time of this event, decided that of the last decision, and reached the latest that
+	// the clock has shown. lastPlanned is the latest tick that has been planned.
+	now, decided, reached, lastPlanned time.Time
+	// waiting is the reason that the last decision gave.
+	waiting cronctl.Reason
+	// catchUp is the highest that has been in force.
+	catchUp int64
 
 	runs           map[string]*record
 	ran            map[purpose]bool
@@ -33,8 +41,8 @@ type audit struct {
 	accounts
 }
 
-// era is a schedule that was in force for the ticks after from, and up to until once it has ended.
-type era struct {
+// period is a schedule that was in force for the ticks after from, and up to until once it has ended.
+type period struct {
 	cronctl.Schedule
 	from, until time.Time
 }
@@ -58,7 +66,7 @@ func (c *audit) fail(invariant Invariant, format string, args ...any) {
 	}
 }
 
-func (c *audit) era() *era { return &c.eras[len(c.eras)-1] }
+func (c *audit) period() *period { return &c.periods[len(c.periods)-1] }
 
 func (c *audit) run(name string) *record {
 	r := c.runs[name]
@@ -70,16 +78,18 @@ func (c *audit) run(name string) *record {
 }
 
 func (c *audit) observe(e *Event) error {
-	if e.Time.After(c.reached) {
-		c.reached = e.Time
+	// After the clock has gone back, ticks come again under the schedule that is in force now.
+	if period := c.period(); e.Time.Before(c.reached) {
+		period.from = timing.Earlier(period.from, timing.Later(e.Time.Add(-time.Second), c.since))
 	}
+	c.now, c.reached = e.Time, timing.Later(c.reached, e.Time)
 	switch {
 	case e.Kind == Edited && e.CronJob != nil:
 		return c.configure(e.CronJob, e.Time)
 	case e.Kind == Reported && e.Transition != nil:
 		c.reported(e.Transition)
 	case e.Kind == Decided:
-		c.decided, c.wasPaused = e.Time, c.paused
+		c.decided, c.wasPaused, c.waiting = e.Time, c.paused, e.Reason
 		c.checkWake(e)
 		c.checkWait(e.Reason)
 		c.checkNothingDue(e)
@@ -103,15 +113,16 @@ func (c *audit) configure(cronJob *cronctl.CronJob, now time.Time) error {
 	spec, old := &cronJob.Spec.Settings, c.spec
 	switch {
 	case old == nil:
-		c.eras, c.cursor = []era{{Schedule: schedule, from: cronJob.Created}}, cronJob.Created
-	case schedule.String() != c.era().String() || schedule.Location().String() != c.era().Location().String():
-		c.era().until = c.reached
-		c.eras = append(c.eras, era{Schedule: schedule, from: now})
+		c.periods, c.cursor, c.since = []period{{Schedule: schedule, from: cronJob.Created}}, cronJob.Created, cronJob.Created
+	case schedule.String() != c.period().String() || schedule.Location().String() != c.period().Location().String():
+		c.period().until = c.reached
+		c.periods = append(c.periods, period{Schedule: schedule, from: now})
 	}
 	if old != nil && (old.ConcurrencyPolicy != spec.ConcurrencyPolicy || old.Extensions.MaxConcurrent != spec.Extensions.MaxConcurrent) {
 		c.policy++
 	}
 	c.spec, c.jitter = spec, max(c.jitter, duration(spec.Extensions.JitterSeconds))
+	c.catchUp = max(c.catchUp, int64(spec.Extensions.CatchUp), 1)
 	c.replaces = c.replaces || spec.ConcurrencyPolicy == cronctl.Replace
 	c.takeRequests(now)
 	return nil
@@ -128,7 +139,7 @@ func (c *audit) held() bool      { return c.paused || c.suspended() }
 // dueBy returns the latest time at which a tick can come due.
 func (c *audit) dueBy(tick time.Time) time.Time {
 	due := tick.Add(duration(c.spec.Extensions.JitterSeconds))
-	if next := c.era().Next(tick); !next.IsZero() && next.Before(due) {
+	if next := c.period().Next(tick); !next.IsZero() && next.Before(due) {
 		return next
 	}
 	return due
@@ -138,7 +149,7 @@ func (c *audit) checkWake(e *Event) {
 	if !e.Wake.IsZero() && !e.Wake.After(e.Time) {
 		c.fail(WakesInTime, "the wake time is not after now")
 	}
-	if tick := c.era().Next(c.reached); !tick.IsZero() && !c.held() && (e.Wake.IsZero() || e.Wake.After(c.dueBy(tick))) {
+	if tick := c.period().Next(e.Time); !tick.IsZero() && !c.held() && (e.Wake.IsZero() || e.Wake.After(c.dueBy(tick))) {
 		c.fail(WakesInTime, "it sleeps through the tick at %s", stamp(tick))
 	}
 }
@@ -168,9 +179,9 @@ func (c *audit) created(e *Event) {
 
 func (c *audit) checkTick(e *Event) {
 	came := false
-	for _, era := range c.eras {
-		came = came || e.Tick.After(era.from) && !e.Tick.After(cmp.Or(era.until, c.reached)) &&
-			era.Next(e.Tick.Add(-time.Second)).Equal(e.Tick)
+	for _, period := range c.periods {
+		came = came || e.Tick.After(period.from) && !e.Tick.After(cmp.Or(period.until, c.reached)) &&
+			period.Next(e.Tick.Add(-time.Second)).Equal(e.Tick)
 	}
 	if !came {
 		c.fail(OnSchedule, "no tick has come at %s under the schedule then in force", stamp(e.Tick))
@@ -178,6 +189,11 @@ func (c *audit) checkTick(e *Event) {
 	age := cmp.Or(c.decided, e.Time).Sub(e.Tick)
 	if deadline := c.spec.StartingDeadlineSeconds; deadline != nil && age >= duration(*deadline)+c.jitter {
 		c.fail(InTime, "its tick was %v old, and the deadline is %d s", age, *deadline)
+	}
+	if !c.decided.IsZero() && len(c.periods) == 1 {
+		if later := c.period().Count(e.Tick, c.decided.Add(-c.jitter)); later >= c.catchUp {
+			c.fail(InTime, "%d later ticks had come due", later)
+		}
 	}
 	if c.held() {
 		c.fail(HeldBack, "the CronJob is suspended or paused")

@@ -68,7 +68,10 @@ func (c *controller) step(seed uint64) {
 	}
 	c.meddle()
 	if c.suffers(ClockSteps, 20) {
-		c.stepClock(pick[time.Duration](c.dice, -1, 1) * pick(c.dice, 2*time.Second, 100*time.Second, c.ticks(3)))
+		c.stepClock(pick[time.Duration](c.dice, -1, 1) * pick(c.dice, 2*time.Second, 100*time.Second, c.ticks(3), 365*24*time.Hour))
+	}
+	if wrong := c.history.CronJob.Created.Sub(c.zero); wrong != 0 && c.suffers(ClockSteps, 5) {
+		c.stepClock(wrong) // it is put right
 	}
 	if c.suffers(Edits, 6) {
 		c.edit()
@@ -175,7 +178,8 @@ func (c *controller) crashes(n int) bool {
 		return false
 	}
 	var stored []byte
-	if stored, c.err = json.Marshal(c.cronJob.Status); c.err == nil {
+	stored, c.err = json.Marshal(c.cronJob.Status)
+	if c.err == nil {
 		c.cronJob.Status = cronctl.Status{}
 		c.err = json.Unmarshal(stored, &c.cronJob.Status)
 	}
@@ -210,10 +214,12 @@ func (c *controller) carryOut() {
 	}
 }
 
-// settle stops the faults. It takes one round to carry out what was planned, and one to see it.
+// settle stops the faults. It takes one round to carry out what was planned, and one to see it. A
+// run that was waiting for room needs one more if it is given up.
 func (c *controller) settle() {
 	c.faults = 0
-	for range 2 {
+	for rounds, waited := 0, false; rounds < 2 || waited && c.latest.Wait == ""; rounds++ {
+		waited = c.latest.Wait != ""
 		c.pass(c.lag + 2*time.Second)
 		c.reconcile()
 	}

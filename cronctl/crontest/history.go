@@ -25,7 +25,7 @@ const (
 	Outages                            // the controller is away for up to 150 ticks
 	LostActions                        // an action is not carried out, and its call fails
 	RepeatedActions                    // the latest plan is carried out again, later
-	ClockSteps                         // the controller's clock steps forward or back
+	ClockSteps                         // the controller's clock jumps either way by up to a year, and may be put right
 
 	RefusedCreations // a run can never be created
 	Evictions        // somebody else deletes a run

@@ -4,6 +4,8 @@ import (
 	"cmp"
 
 	"github.com/jobplan/jobplan/cronctl"
+	"github.com/jobplan/jobplan/internal/optional"
+	"github.com/jobplan/jobplan/internal/timing"
 )
 
 // The checks here keep a controller from passing by running nothing and making up reasons. They
@@ -17,7 +19,7 @@ func (c *audit) checkSkip(t *cronctl.Transition) {
 	case cronctl.ReasonMissedDeadline:
 		possible = deadline != nil && c.reached.Sub(t.Last) >= duration(*deadline)
 	case cronctl.ReasonSuperseded:
-		possible = c.era().Count(t.Last, c.reached) >= int64(max(ext.CatchUp, 1))
+		possible = c.period().Count(t.Last, c.reached) >= int64(max(ext.CatchUp, 1))
 	case cronctl.ReasonTooManyMissedStarts:
 		possible = possible && ext.OnMissedStartLimit != cronctl.RunLatest && t.Count >= int64(cmp.Or(ext.MissedStartLimit, 100))
 	case cronctl.ReasonAlreadyActive:
@@ -44,9 +46,13 @@ func (c *audit) checkWait(reason cronctl.Reason) {
 	case cronctl.ReasonPaused:
 		c.checkReason(reason, c.paused)
 	case cronctl.ReasonAlreadyActive:
-		c.checkReason(reason, c.limited() || len(c.backfills) > 0)
+		c.checkReason(reason, c.limited() || c.backfill > 0)
+	case cronctl.ReasonClockBehind:
+		c.checkReason(reason, !c.period().Next(c.now).After(timing.Later(c.lastPlanned, c.since)))
+	case cronctl.ReasonZeroDeadline:
+		c.checkReason(reason, optional.Or(c.spec.StartingDeadlineSeconds, 1) == 0)
 	case cronctl.ReasonNoTicks:
-		c.checkReason(reason, c.era().Next(c.reached).IsZero())
+		c.checkReason(reason, c.period().Next(c.reached).IsZero())
 	}
 }
 

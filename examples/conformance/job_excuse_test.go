@@ -34,6 +34,7 @@ var jobExcuses = []excuse{
 	{name: "a Job that is being deleted is still followed", forks: deletingJobMovedOn},
 	{name: "the retry delay outlasts a restart", forks: delayForgotten},
 	{name: "an ignored failure lengthens the delay, although the status stays as it was", forks: ignoredFailureUnsaved},
+	{name: "a failure with an earlier time does not move the retry delay back", forks: delayMovedBack},
 	{name: "startTime is set, although the status otherwise stays as it was", forks: startTimeUnsaved},
 	{name: "success before the deadline, seen after it", forks: beatTheDeadline},
 	{name: "a huge deadline saturates", forks: deadlineOverflowed},
@@ -162,6 +163,41 @@ func ignoredFailureUnsaved(m *moment) bool {
 		}
 	}
 	return false
+}
+
+// Upstream runs the delay from the failure that it saw last. Since the last success, that one has
+// reported an earlier time than a failure before it.
+func delayMovedBack(m *moment) bool {
+	var latest, seenLast time.Time
+	frames := append(slices.Clone(m.theirs.past), m.theirs.frame)
+	for i := 1; i < len(frames); i++ {
+		var ended time.Time
+		for _, pod := range frames[i].pods {
+			if old := podIn(&frames[i-1], string(pod.UID)); (old == nil || isTracked(old)) && !isTracked(pod) && countsAsFailed(frames[i].jobs[0], pod) {
+				ended = slices.MaxFunc([]time.Time{ended, reportedEnd(pod)}, time.Time.Compare)
+			}
+		}
+		if !ended.IsZero() && frames[i].jobs[0].Status.Succeeded == m.theirs.jobs[0].Status.Succeeded {
+			latest, seenLast = slices.MaxFunc([]time.Time{latest, ended}, time.Time.Compare), ended
+		}
+	}
+	return seenLast.Before(latest) && m.theyRetrySooner()
+}
+
+// reportedEnd returns when a Pod's first container exited, or else what stands in for that.
+func reportedEnd(pod *corev1.Pod) time.Time {
+	if main := pod.Status.ContainerStatuses; len(main) > 0 && main[0].State.Terminated != nil {
+		return main[0].State.Terminated.FinishedAt.Time
+	}
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodReady && c.Status == corev1.ConditionFalse {
+			return c.LastTransitionTime.Time
+		}
+	}
+	if pod.DeletionTimestamp != nil {
+		return pod.DeletionTimestamp.Add(-time.Duration(*pod.DeletionGracePeriodSeconds) * time.Second)
+	}
+	return pod.CreationTimestamp.Time
 }
 
 // A Job is resumed after its verdict, which changes nothing else in its status.

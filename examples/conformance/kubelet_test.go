@@ -129,7 +129,7 @@ func fail(d dice, pod *corev1.Pod, at metav1.Time) {
 	}
 	for _, c := range containersOf(pod) {
 		if d.percent(90) {
-			exit(c, pick(d, exitCodes...), metav1.Unix(at.Unix()-pick[int64](d, 0, 0, 0, 1), 0))
+			exit(c, pick(d, exitCodes...), metav1.Unix(max(at.Unix()-pick[int64](d, 0, 0, 0, 1), pod.CreationTimestamp.Unix()), 0))
 		}
 	}
 }

@@ -74,7 +74,8 @@ func (e batchExecutor) Observe(_ context.Context, job jobctl.Job) (jobctl.Snapsh
 		case t.ended:
 			r.ended, r.ok, r.pod.Containers = true, t.exitCode == 0, []jobctl.Container{{Name: "main", ExitCode: t.exitCode}}
 		}
-		switch e.table[name] = r; {
+		e.table[name] = r
+		switch {
 		case e.flaw == "hides its lag" && e.now.Equal(r.pod.Created):
 		case r.ended && (r.pod.Released || e.flaw == "forgets ended Pods"):
 			delete(e.table, name)
@@ -101,8 +102,17 @@ func (e batchExecutor) Create(_ context.Context, job jobctl.Job, pods []jobctl.C
 			continue
 		}
 		r := row{uid: job.UID, pod: c.Pod()}
-		if r.pod.Created = e.now; e.flaw == "omits the attempt" {
-			r.pod.Attempt = 0
+		r.pod.Created = e.now
+		switch e.flaw {
+		case "gives the wrong attempt":
+			r.pod.Attempt++
+		case "reports names alone":
+			r.pod.Slot, r.pod.Attempt = 0, 0
+		case "runs two tasks at once", "runs one task at once":
+			busy := len(slices.DeleteFunc(slices.Clone(e.tasks), func(t *task) bool { return t.ended }))
+			if busy == 2 || busy == 1 && e.flaw == "runs one task at once" {
+				return errors.New("the queue is full")
+			}
 		}
 		if e.refuses[job.UID] {
 			if e.flaw == "retries a refusal" {
@@ -194,14 +204,15 @@ func batchRig(flaw string) jobtest.Rig {
 	b := &batchSystem{now: start, work: map[string]jobtest.Work{}, refuses: map[string]bool{}, table: map[string]row{}}
 	b.through = func(call func() error) error { return call() }
 	return jobtest.Rig{
-		Executor: batchExecutor{b, flaw},
-		Assign:   func(job jobctl.Job, work jobtest.Work) { b.work[job.UID] = work },
+		Executor: batchExecutor{b, flaw}, OneAtATime: flaw == "runs one task at once",
+		Assign: func(job jobctl.Job, work jobtest.Work) { b.work[job.UID] = work },
 		Census: func(job jobctl.Job) (started, running int) {
 			for _, t := range b.tasks {
 				if t.uid != job.UID {
 					continue
 				}
-				if started++; !t.ended {
+				started++
+				if !t.ended {
 					running++
 				}
 			}

@@ -11,7 +11,7 @@ import (
 type podRecord struct {
 	name  string
 	index int32
-	// Each of these is never until it happens.
+	// Each of these times is the constant never, until that happens to the Pod.
 	created, started, deleted, ended time.Duration
 
 	adopted, released bool
@@ -19,13 +19,14 @@ type podRecord struct {
 	succeeded         bool
 	action            jobctl.FailureAction // set if it has failed
 	unwanted          bool                 // the controller deleted it, and must not count it
-	suspect           bool                 // it can have been counted as failed
+	mayCount          bool                 // it can have been counted as failed
 	visible           bool                 // it takes up room: the controller must know of it
-	// era is the audit's at its creation. If they differ, it can have been withdrawn.
-	era int
+	// disturbances is how many there had been when the Pod was created. After another, the
+	// controller may have stopped the Pod without counting it.
+	disturbances int
 }
 
-// indexRecord is the same for one completion index.
+// indexRecord is what the events have told of one completion index.
 type indexRecord struct {
 	room
 	successes int  // of its Pods that can have been counted
@@ -53,13 +54,14 @@ func (r room) taken(t *terms) int {
 	return r.active
 }
 
-// streak is a lower bound on a run of failures, and on when the last was.
+// streak is the fewest failures in a row that there can have been, and the earliest that the last
+// of them can have ended.
 type streak struct {
 	failures int
 	last     time.Duration
 }
 
-// counts are those of a status.
+// counts are the numbers of Pods that a status says have succeeded and failed.
 type counts struct{ successes, failures int }
 
 // bounds is what the controller can have counted, and what it must have.
@@ -77,12 +79,11 @@ type bounds struct {
 	givenUp int
 	met     []int32
 
-	// news are the Pods whose end the controller need not know of yet, and newcomers
-	// the adopted Pods that it need not have seen.
-	news, newcomers []*podRecord
-	// era counts the events that can make a controller withdraw any Pod. Adopted Pods do
-	// that for as long as they are about, so strangers counts those.
-	era, strangers int
+	// The controller need not know yet that these Pods have ended, or have been adopted.
+	recentEnds, recentAdoptions []*podRecord
+	// disturbances counts the events, such as edits, after which a controller may stop any Pod. It
+	// may also do so for as long as there are adoptedPods.
+	disturbances, adoptedPods int
 }
 
 func (a *audit) index(index int32) *indexRecord {
@@ -95,9 +96,9 @@ func (a *audit) index(index int32) *indexRecord {
 	return a.indexes[index]
 }
 
-// upset excuses the controller from counting the Pods that it has not had to count yet.
-func (a *audit) upset() {
-	a.era++
+// disturb excuses the controller from counting the Pods that it has not had to count yet.
+func (a *audit) disturb() {
+	a.disturbances++
 	a.resetStreak()
 }
 
@@ -110,28 +111,30 @@ func (a *audit) occupy(p *podRecord, n int) {
 	}
 }
 
-func (a *audit) suspect(p *podRecord, suspect bool) {
-	if suspect = suspect && !p.unwanted; suspect && !p.suspect {
+func (a *audit) mayHaveFailed(p *podRecord, mayCount bool) {
+	mayCount = mayCount && !p.unwanted
+	if mayCount && !p.mayCount {
 		a.can.failures++
-	} else if !suspect && p.suspect {
+	} else if !mayCount && p.mayCount {
 		a.can.failures--
 	}
-	p.suspect = suspect
+	p.mayCount = mayCount
 }
 
 func (a *audit) add(e *sim.Event) {
-	p := &podRecord{name: e.Pod, index: e.Index, created: a.now, started: never, deleted: never, ended: never, era: a.era}
-	if p.adopted = e.Kind == sim.Adopted; p.adopted {
+	p := &podRecord{name: e.Pod, index: e.Index, created: a.now, started: never, deleted: never, ended: never, disturbances: a.disturbances}
+	p.adopted = e.Kind == sim.Adopted
+	if p.adopted {
 		a.adoptions++
-		a.strangers++
-		a.newcomers = append(a.newcomers, p)
-		a.upset()
+		a.adoptedPods++
+		a.recentAdoptions = append(a.recentAdoptions, p)
+		a.disturb()
 	}
 	p.visible = !p.adopted
 	a.pods, a.byName[p.name] = append(a.pods, p), p
 	a.occupy(p, +1)
 	// A timeout fails a Pod before any event tells of it, and so does a failure verdict.
-	a.suspect(p, a.timed() || (a.verdict != nil && a.verdict.Failed))
+	a.mayHaveFailed(p, a.timed() || (a.verdict != nil && a.verdict.Failed))
 }
 
 func (a *audit) timed() bool { return min(a.least.pending, a.least.run) < never }
@@ -148,26 +151,27 @@ func (a *audit) delete(p *podRecord, reason jobctl.Reason) {
 		jobctl.ReasonCompletionsReached, jobctl.ReasonSuccessPolicy:
 		p.unwanted = true
 	}
-	a.suspect(p, true)
+	a.mayHaveFailed(p, true)
 	a.resetStreak()
 }
 
 func (a *audit) end(p *podRecord, e *sim.Event) {
 	a.occupy(p, -1)
 	p.over, p.ended = true, a.now
-	a.news = append(a.news, p)
+	a.recentEnds = append(a.recentEnds, p)
 	switch {
 	case e.Kind == sim.Disowned:
 	case e.Failed:
 		p.action = a.terms.action(e)
-		a.suspect(p, p.suspect || p.action != jobctl.Ignore)
+		a.mayHaveFailed(p, p.mayCount || p.action != jobctl.Ignore)
 	default:
 		p.succeeded = !p.unwanted
 		a.resetStreak()
 	}
 	if p.succeeded {
 		index := a.index(p.index)
-		if index.successes++; index.successes == 1 && a.terms.has(p.index) {
+		index.successes++
+		if index.successes == 1 && a.terms.has(p.index) {
 			a.can.successes++
 		}
 	}
@@ -176,19 +180,21 @@ func (a *audit) end(p *podRecord, e *sim.Event) {
 // catchUp takes in what the controller must know by now. A Pod that began and ended at
 // this very moment may have done so after the controller looked.
 func (a *audit) catchUp() {
-	for len(a.newcomers) > 0 && a.newcomers[0].created+a.lag <= a.now {
-		a.newcomers[0].visible = true
-		a.occupy(a.newcomers[0], +1)
-		a.newcomers = a.newcomers[1:]
+	for len(a.recentAdoptions) > 0 && a.recentAdoptions[0].created+a.lag <= a.now {
+		a.recentAdoptions[0].visible = true
+		a.occupy(a.recentAdoptions[0], +1)
+		a.recentAdoptions = a.recentAdoptions[1:]
 	}
-	for len(a.news) > 0 && a.news[0].ended+a.lag <= a.now && a.news[0].created < a.now {
-		p := a.news[0]
-		if a.news = a.news[1:]; p.adopted {
-			a.strangers--
-			a.upset()
-		} else if a.undisturbed(p, p.ended+a.lag) {
+	for len(a.recentEnds) > 0 && a.recentEnds[0].ended+a.lag <= a.now && a.recentEnds[0].created < a.now {
+		p := a.recentEnds[0]
+		a.recentEnds = a.recentEnds[1:]
+		switch {
+		case p.adopted:
+			a.adoptedPods--
+			a.disturb()
+		case a.undisturbed(p, p.ended+a.lag):
 			a.mustCount(p)
-		} else if a.timed() {
+		case a.timed():
 			a.resetStreak()
 		}
 	}
@@ -197,12 +203,12 @@ func (a *audit) catchUp() {
 // undisturbed reports whether nothing but its own end can have settled a Pod that can have
 // been seen running until some time.
 func (a *audit) undisturbed(p *podRecord, until time.Duration) bool {
-	return p.era == a.era && a.strangers == 0 && p.deleted == never && !a.deleting && a.verdict == nil &&
-		until-p.created < min(a.least.pending, a.least.run) && a.terms.has(p.index)
+	return p.disturbances == a.disturbances && a.adoptedPods == 0 && p.deleted == never && !a.deleting && a.verdict == nil &&
+		until-p.created < min(a.least.pending, a.least.run) && (!a.clockJumped || !a.timed()) && a.terms.has(p.index)
 }
 
 func (a *audit) mustCount(p *podRecord) {
-	a.suspect(p, p.action != "" && p.action != jobctl.Ignore)
+	a.mayHaveFailed(p, p.action != "" && p.action != jobctl.Ignore)
 	index := a.index(p.index)
 	switch {
 	case p.succeeded:
@@ -256,7 +262,8 @@ func (a *audit) takeUp(spec *jobctl.Spec) {
 			a.indexes = map[int32]*indexRecord{}
 		}
 	}
-	if a.terms = t; len(a.met) != len(t.successRules()) {
+	a.terms = t
+	if len(a.met) != len(t.successRules()) {
 		a.met = make([]int32, len(t.successRules()))
 	}
 	a.most.parallelism, a.most.backoffLimit = max(a.most.parallelism, t.parallelism), max(a.most.backoffLimit, t.backoffLimit)
@@ -266,7 +273,7 @@ func (a *audit) takeUp(spec *jobctl.Spec) {
 	}
 	if before.timeouts != t.timeouts && a.timed() {
 		for _, p := range a.pods {
-			a.suspect(p, p.suspect || p.ended+a.lag >= a.caughtUp)
+			a.mayHaveFailed(p, p.mayCount || p.ended+a.lag >= a.caughtUp)
 		}
 	}
 	if t.indexed && before.needed != t.needed {

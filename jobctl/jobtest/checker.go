@@ -6,11 +6,12 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/jobplan/jobplan/internal/optional"
 	"github.com/jobplan/jobplan/jobctl"
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
 
-// Checker judges the history of one Job. It shares no decision with the planner, and
+// Checker judges the histories of Jobs. It shares no decision with the planner, and
 // reads no ledger and nothing into names, so it can judge any controller.
 //
 // The events that it needs are Created and Ended for each Pod, Deleted for one that is
@@ -30,34 +31,76 @@ type Checker struct {
 // Check returns a *Violation for the first invariant that the events break, or nil. For
 // events that make no sense, such as the end of a Pod that never began, it returns
 // another error.
+//
+// Events with different UIDs or Job names are of different Jobs, and each Job is judged
+// alone. A Job whose first event is Edited starts with that spec, and not the Checker's.
 func (c Checker) Check(events []sim.Event) error {
 	if c.Lag < 0 {
 		return errors.New("jobtest: the Checker's Lag is negative")
 	}
+	for _, positions := range byJob(events) {
+		if err := c.checkJob(events, positions); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// byJob returns the positions of each Job's events. A history without any is of one Job.
+func byJob(events []sim.Event) [][]int {
+	jobs, numbers := [][]int{nil}, map[string]int{}
+	for i := range events {
+		id := cmp.Or(events[i].UID, events[i].Job)
+		if _, known := numbers[id]; !known {
+			numbers[id] = len(numbers)
+		}
+		if numbers[id] == len(jobs) {
+			jobs = append(jobs, nil)
+		}
+		jobs[numbers[id]] = append(jobs[numbers[id]], i)
+	}
+	return jobs
+}
+
+func (c Checker) checkJob(events []sim.Event, positions []int) error {
 	a := audit{chosen: cmp.Or(c.Invariants, AllInvariants), lag: c.Lag, byName: map[string]*podRecord{}}
 	a.earliestStart = -c.Lag // the first event can trail the start
-	a.takeUp(&c.Spec)
-	for i := range events {
-		e := &events[i]
-		if e.Time.Before(events[max(i-1, 0)].Time) {
-			return fmt.Errorf("jobtest: event %d (%v) is earlier than the one before it", i, e)
+	if len(positions) > 0 && events[positions[0]].Kind == sim.Edited {
+		a.takeUp(cmp.Or(events[positions[0]].Spec, &c.Spec))
+	} else {
+		a.takeUp(&c.Spec)
+	}
+	for k := 0; k < len(positions) && a.violation == nil; k++ {
+		verdictFirst(events, positions[k:])
+		i := positions[k]
+		if events[i].Time.Before(events[positions[max(k-1, 0)]].Time) {
+			return fmt.Errorf("jobtest: event %d (%v) is earlier than the one before it", i, events[i])
 		}
-		a.now = e.Time.Sub(events[0].Time)
-		if err := a.record(e); err != nil {
-			return fmt.Errorf("jobtest: event %d (%v) %w", i, e, err)
-		}
-		if a.violation != nil {
-			a.violation.Event, a.violation.Position = *e, i
-			return a.violation
+		a.now, a.event, a.position = events[i].Time.Sub(events[positions[0]].Time), &events[i], i
+		if err := a.record(&events[i]); err != nil {
+			return fmt.Errorf("jobtest: event %d (%v) %w", i, events[i], err)
 		}
 	}
-	if a.checkEnd(); a.violation == nil {
+	a.checkEnd()
+	if a.violation == nil {
 		return nil
 	}
-	if last := len(events) - 1; last >= 0 {
-		a.violation.Event, a.violation.Position = events[last], last
-	}
 	return a.violation
+}
+
+// verdictFirst puts a verdict ahead of counts that were saved with it, which it can explain.
+func verdictFirst(events []sim.Event, positions []int) {
+	first := &events[positions[0]]
+	for k := 1; first.Kind == sim.Counted && k < len(positions) && events[positions[k]].Time.Equal(first.Time); k++ {
+		switch events[positions[k]].Kind {
+		case sim.Judged, sim.Finished:
+			positions[0], positions[k] = positions[k], positions[0]
+			return
+		case sim.Deleted, sim.Released: // a controller may report these before the verdict that they follow from
+		default:
+			return
+		}
+	}
 }
 
 // audit is one call of Check. Its times run from the first event.
@@ -69,9 +112,12 @@ type audit struct {
 	chosen    Invariant
 	lag, now  time.Duration
 	violation *Violation
+	// event is the latest, and position its place in the history.
+	event    *sim.Event
+	position int
 
 	terms terms
-	// most is the peak of each limit, and least its low, over all specs so far.
+	// most has the highest limits of all the Job's specs so far, and least the shortest timeouts.
 	most  struct{ parallelism, backoffLimit int }
 	least timeouts
 
@@ -79,13 +125,14 @@ type audit struct {
 	byName  map[string]*podRecord
 	indexes map[int32]*indexRecord
 	bounds
-	course
+	conduct
 }
 
 // broke notes a violation, unless there is one already or nobody asked.
 func (a *audit) broke(i Invariant, format string, args ...any) {
 	if a.violation == nil && a.chosen&i != 0 {
-		a.violation = &Violation{Invariant: i, After: a.now, Detail: fmt.Sprintf(format, args...)}
+		a.violation = &Violation{Invariant: i, Event: optional.Or(a.event, sim.Event{}), Position: a.position, After: a.now}
+		a.violation.Detail = fmt.Sprintf(format, args...)
 	}
 }
 
@@ -105,7 +152,7 @@ func (a *audit) record(e *sim.Event) error {
 		a.edit(e.Spec)
 	case sim.JobDeleted:
 		a.deleting = true
-		a.upset()
+		a.disturb()
 	case sim.Counted:
 		a.acts()
 		a.checkCounts(int(e.Successes), int(e.Failures))
@@ -115,9 +162,12 @@ func (a *audit) record(e *sim.Event) error {
 		a.judge(e)
 		a.finish()
 	case sim.Faulted:
-		if a.heldUp = true; e.Spec != nil {
+		a.heldUp = true
+		if e.Spec != nil {
 			a.least.terminating = min(a.least.terminating, read(e.Spec).terminating)
 		}
+	case sim.ClockSet:
+		a.setClock()
 	case sim.Started, sim.Restarted, sim.Deleted, sim.Ended, sim.Disowned, sim.Released:
 		return a.recordOfPod(e)
 	default:

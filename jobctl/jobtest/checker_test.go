@@ -190,3 +190,21 @@ func TestCheckerRefusesNonsense(t *testing.T) {
 	require.ErrorContains(t, jobtest.Checker{Lag: -1}.Check(nil), "Lag is negative")
 	require.ErrorContains(t, jobtest.Checker{}.Check(nil), "Ends is broken")
 }
+
+func TestCountsMayComeBeforeTheVerdictThatWasSavedWithThem(t *testing.T) {
+	checker := jobtest.Checker{Spec: *parseSpec(t, "'activeDeadlineSeconds':5"), Invariants: jobtest.Safety}
+	require.NoError(t, checker.Check(parseEvents(t, "0 created a; 5 counted 0 1; 5 judged failed")))
+	require.ErrorContains(t, checker.Check(parseEvents(t, "0 created a; 4 counted 0 1; 5 judged failed")), "CountedOnce")
+}
+
+func TestEachJobIsJudgedAlone(t *testing.T) {
+	events := parseEvents(t, "0 created a; 0 edited "+two+"; 0 created b; 0 created c; 0 created d")
+	for i, uid := range []string{"one", "two", "two", "two", "one"} {
+		events[i].UID = uid
+	}
+	checker := jobtest.Checker{Invariants: jobtest.Safety}
+	require.NoError(t, checker.Check(events[:4]))
+	var violation *jobtest.Violation
+	require.ErrorAs(t, checker.Check(events), &violation)
+	assert.Equal(t, 4, violation.Position)
+}

@@ -7,8 +7,8 @@ import (
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
 
-// course is what the controller has said and done.
-type course struct {
+// conduct is what the controller has said and done.
+type conduct struct {
 	counted            counts
 	verdict            *sim.Event
 	finished, deleting bool
@@ -23,6 +23,15 @@ type course struct {
 	// last got over that, or was given a new spec or Pod to deal with.
 	heldUp                bool
 	caughtUp, steadySince time.Duration
+	// clockJumped says that the controller's timers may have run out early.
+	clockJumped bool
+}
+
+// setClock excuses waits that are too short from now on. None may be too long: each starts afresh
+// at the latest.
+func (a *audit) setClock() {
+	a.heldUp, a.going, a.clockJumped = true, false, true
+	a.disturb()
 }
 
 // acts is for an event that shows that the controller has looked, and has saved what it saw.
@@ -39,8 +48,9 @@ func (a *audit) acts() {
 
 func (a *audit) edit(spec *jobctl.Spec) {
 	was := a.terms.suspended
-	a.upset()
-	if a.takeUp(spec); a.terms.suspended {
+	a.disturb()
+	a.takeUp(spec)
+	if a.terms.suspended {
 		a.going = false
 	} else if was && !a.deleting { // a Job that is being deleted does not resume
 		a.earliestStart = a.now - a.lag
@@ -106,7 +116,7 @@ func (a *audit) checkCreation(e *sim.Event) {
 	if t.BackoffLimitPerIndex != nil {
 		streak = index.streak
 	}
-	if waited, delay := a.now-streak.last, t.shortestDelay(streak.failures); streak.failures > 0 && waited < delay {
+	if waited, delay := a.now-streak.last, t.shortestDelay(streak.failures); streak.failures > 0 && waited < delay && !a.clockJumped {
 		a.broke(RetryDelay, "%s is created %v after failure %d in a row, and the delay is %v", e.Pod, waited, streak.failures, delay)
 	}
 	if a.going && t.pastDeadline(a.now-a.latestStart-a.lag) {
@@ -162,13 +172,14 @@ func (a *audit) checkTimedOut(p *podRecord, reason jobctl.Reason) {
 	case jobctl.ReasonPendingTimeout:
 		age, limit = min(p.started+a.lag, a.now)-p.created, a.least.pending
 	case jobctl.ReasonRunTimeout:
-		if age, limit = a.now-p.started, a.least.run; p.started == never {
+		age, limit = a.now-p.started, a.least.run
+		if p.started == never {
 			age = a.now - p.created // the history may lack Started events
 		}
 	case jobctl.ReasonTerminatingTimeout:
 		age, limit = a.now-min(p.deleted, a.now), a.least.terminating
 	}
-	if age < limit {
+	if age < limit && (!a.clockJumped || limit == never) {
 		a.broke(Timeouts, "%s is deleted for its %s after only %v", p.name, reason, age)
 	}
 }

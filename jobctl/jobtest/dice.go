@@ -7,10 +7,10 @@ import (
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
 
-// tape is dice that rapid rolls, a page at a time. A history that shrinks needs fewer
+// pagedDice is dice that rapid rolls, a page at a time. A history that shrinks needs fewer
 // rolls in one place, which would change the meaning of all that follow. Starting each
 // part of it on a new page keeps the parts independent.
-type tape struct {
+type pagedDice struct {
 	t    *rapid.T
 	left []uint16
 }
@@ -26,7 +26,7 @@ var (
 	})
 )
 
-func (p *tape) roll(n int) int {
+func (p *pagedDice) roll(n int) int {
 	if len(p.left) == 0 {
 		p.turn(1)
 	}
@@ -36,7 +36,7 @@ func (p *tape) roll(n int) int {
 }
 
 // turn drops the rolls that are left, and draws some pages ahead.
-func (p *tape) turn(pages int) {
+func (p *pagedDice) turn(pages int) {
 	for p.left = nil; pages > 0; pages-- {
 		p.left = append(p.left, anyPage.Draw(p.t, "page")...)
 	}

@@ -46,6 +46,10 @@ type Rig struct {
 	// not the Job's. Leave it nil if nothing else can ever have such a name.
 	Occupy func(job jobctl.Job, name string)
 
+	// OneAtATime says that the backend cannot run two tasks at once, which is the most
+	// that any trial needs.
+	OneAtATime bool
+
 	// Sleep lets time pass. The default is time.Sleep; a simulator moves its clock.
 	Sleep func(time.Duration)
 	// Patience is how long to wait for what must happen, 30 s by default. Quiet is how
@@ -110,7 +114,7 @@ type trial struct {
 
 // outcome is how a trial went. The zero value is a pass.
 type outcome struct {
-	lacks   string // the field of the Rig that the trial needs
+	lacks   string // what the trial needs of the Rig
 	failure string
 }
 

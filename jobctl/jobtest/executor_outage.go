@@ -77,7 +77,8 @@ func atEveryCall(play func(*session, mishap)) func(*session) {
 		for _, o := range outages {
 			for calls, struck := 0, !o.crash || s.Restart != nil; struck && calls < mostCalls; calls++ {
 				play(s, mishap{fmt.Sprintf("after %s at call %d", o.name, calls+1), o.crash, func(method func() error) (err error) {
-					if struck = g.during(o, calls, func() { err = method() }); o.crash {
+					struck = g.during(o, calls, func() { err = method() })
+					if o.crash {
 						s.restart()
 					}
 					return err

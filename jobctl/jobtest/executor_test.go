@@ -80,6 +80,12 @@ func TestSuiteAllowsADeclaredLag(t *testing.T) {
 	})
 }
 
+func TestSuitePassesModestExecutors(t *testing.T) {
+	for _, trait := range []string{"reports names alone", "runs two tasks at once", "runs one task at once"} {
+		assert.Empty(t, jobtest.Failures(t.Context(), func() jobtest.Rig { return batchRig(trait) }), trait)
+	}
+}
+
 func TestSuiteNamesTheBrokenDuty(t *testing.T) {
 	for _, c := range []struct{ flaw, trial, duty string }{
 		{"reports not found", "deleting what does not run changes nothing", "duty 2"},
@@ -104,7 +110,7 @@ func TestSuiteNamesTheBrokenDuty(t *testing.T) {
 		{"never releases", "a released Pod is forgotten", "duty 4"},
 		{"forgets running Pods", "a released Pod is listed while it runs", "duty 4"},
 		{"hides its lag", "a created Pod shows within the lag", "duty 5"},
-		{"omits the attempt", "a created Pod shows within the lag", "duty 5"},
+		{"gives the wrong attempt", "a created Pod shows within the lag", "duty 5"},
 		{"mixes Jobs", "Jobs of one name stay apart", "duty 5"},
 		{"forgets ended Pods", "a failure is listed with its exit code", "duty 6"},
 		{"calls failures successes", "a failure is listed with its exit code", "duty 6"},

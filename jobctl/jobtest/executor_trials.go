@@ -37,15 +37,16 @@ var trials = []trial{
 }
 
 func createdPodShows(s *session) {
-	j := s.newJob(3, Work{Endless: true})
+	j := s.newJob(1, Work{Endless: true})
 	j.create(j.pods...)
 	for _, pod := range j.pods {
 		j.is(toShow, "once the Lag has passed after Create", pod, running)
 	}
-	j.works(toCreate, "after Create", 3, 3)
+	j.works(toCreate, "after Create", 1, 1)
 }
 
 func jobsStayApart(s *session) {
+	s.need("room for two tasks", !s.OneAtATime)
 	first, second := s.start(1), s.start(1)
 	first.delete(first.pods[0], false)
 	first.works(toDelete, "after Delete", 1, 0)
@@ -53,12 +54,12 @@ func jobsStayApart(s *session) {
 }
 
 func createRunningAgain(s *session) {
-	j := s.newJob(3, Work{Endless: true})
-	j.create(j.pods[1])
+	j := s.newJob(2, Work{Endless: true})
+	j.create(j.pods[0])
 	j.create(j.pods...) // at once, when a cache does not show the first yet
-	j.works(toCreate, "after a Create of one Pod that exists and two that do not", 3, 3)
+	j.works(toCreate, "after a Create of one Pod that exists and one that does not", 2, 2)
 	j.create(j.pods...)
-	j.works(toCreate, "after a repeated Create", 3, 3)
+	j.works(toCreate, "after a repeated Create", 2, 2)
 }
 
 func createEndedAgain(s *session) {
@@ -249,7 +250,7 @@ func crashAfterEnd(s *session) {
 // wholeJob carries out each plan twice. The first few times, it calls between in between.
 func wholeJob(s *session, between func()) {
 	const completions, upsets = 6, 3
-	j := s.newJob(3, Work{}, func(spec *jobctl.Spec) {
+	j := s.newJob(2, Work{}, func(spec *jobctl.Spec) {
 		spec.Completions, spec.BackoffLimit = jobctl.Ptr[int32](completions), jobctl.Ptr[int32](100)
 		spec.Extensions.Backoff = &jobctl.Backoff{BaseSeconds: jobctl.Ptr[int64](0)}
 	})

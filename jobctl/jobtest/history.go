@@ -9,6 +9,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/jobplan/jobplan/internal/optional"
 	"github.com/jobplan/jobplan/jobctl"
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
@@ -40,7 +41,8 @@ func Record(s sim.Scenario) History {
 
 func collect[T any](into *[]T, also func(T)) func(T) {
 	return func(item T) {
-		if *into = append(*into, item); also != nil {
+		*into = append(*into, item)
+		if also != nil {
 			also(item)
 		}
 	}
@@ -80,7 +82,7 @@ func (h History) GoString() string { return "\n" + h.String() }
 // describe leaves out what New generates.
 func describe(job jobctl.Job) string {
 	spec := job.Spec
-	if !or(spec.ManualSelector, false) {
+	if !optional.Or(spec.ManualSelector, false) {
 		spec.Selector, spec.ManualSelector, spec.Template.Metadata.Labels = nil, nil, nil
 	}
 	text := fmt.Sprintf("spec: %s", asJSON(spec))
@@ -110,7 +112,7 @@ func Histories(features Feature, faults sim.Fault) *rapid.Generator[History] {
 // HistoriesOf is Histories for a function of yours that wraps or replaces Reconcile.
 func HistoriesOf(reconcile func(jobctl.Job, jobctl.Snapshot) (jobctl.Plan, error), features Feature, faults sim.Fault) *rapid.Generator[History] {
 	return rapid.Custom(func(t *rapid.T) History {
-		dice := &tape{t: t}
+		dice := &pagedDice{t: t}
 		roll := dice.roll
 		dice.turn(3)
 		job, err := jobctl.New("job", "uid", drawSpec(roll, features))

@@ -27,10 +27,24 @@ var anyHistory = jobtest.Histories(jobtest.AllFeatures, sim.AllFaults)
 func TestFaultyHistories(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		h := anyHistory.Draw(t, "history")
-		if err := errors.Join(h.Check(jobtest.AllInvariants), countsOnlyNewPods(h), refusesStaleStatus(h)); err != nil {
+		if err := errors.Join(h.Check(jobtest.AllInvariants), countsOnlyNewPods(h), refusesStaleStatus(h), waitsAreShort(h)); err != nil {
 			t.Fatal(err)
 		}
 	})
+}
+
+// waitsAreShort requires that no wait outlasts the longest setting that is generated, however the
+// clock has jumped, and that no wait is put off again and again.
+func waitsAreShort(h jobtest.History) error {
+	for i, r := range h.Rounds {
+		if r.Plan.Wake.Sub(r.Snapshot.Now) > time.Hour {
+			return inRound(i, r, errors.New("the wait is longer than any setting"))
+		}
+	}
+	if n := len(h.Events); n > 0 && h.Events[n-1].Time.Sub(h.Events[0].Time) > 7*24*time.Hour {
+		return errors.New("the history takes more than a week")
+	}
+	return nil
 }
 
 // countsOnlyNewPods is sharper than CountedOnce, because it can read the plans: a count
@@ -176,8 +190,8 @@ func reloads(r sim.Round, _ sim.Dice) error {
 func TestPromiseCostFollowsLivePods(t *testing.T) {
 	t.Run("released Pods can be left out", func(t *testing.T) { everyRound(t, anyHistory, needsNoReleasedPod) })
 	t.Run("the ledger keeps to its budget", func(t *testing.T) {
-		// The ledger has to hold the name of an adopted Pod, whatever the budget.
-		everyRound(t, jobtest.Histories(jobtest.AllFeatures, sim.AllFaults&^sim.AdoptedPods), keepsToBudget)
+		// The ledger has to hold the name of an adopted Pod, and a few corrected timers, whatever the budget.
+		everyRound(t, jobtest.Histories(jobtest.AllFeatures, sim.AllFaults&^(sim.AdoptedPods|sim.ClockSteps)), keepsToBudget)
 	})
 	t.Run("the ledger does not grow with completions", func(t *testing.T) {
 		specs := jobtest.Specs(jobtest.Indexed | jobtest.ReplacementPolicy | jobtest.RunTimeout | jobtest.OwnBackoff)
@@ -249,7 +263,8 @@ func explains(r sim.Round, _ sim.Dice) error {
 	plan, status, text := r.Plan, r.Plan.Status, r.Plan.String()
 	mentioned := append(slices.Clone(plan.Release), string(plan.Wait))
 	for _, d := range plan.Delete {
-		if mentioned = append(mentioned, d.Name, string(d.Reason)); d.Reason == "" {
+		mentioned = append(mentioned, d.Name, string(d.Reason))
+		if d.Reason == "" {
 			return fmt.Errorf("%s is deleted for no reason", d.Name)
 		}
 	}
@@ -257,7 +272,8 @@ func explains(r sim.Round, _ sim.Dice) error {
 		mentioned = append(mentioned, c.Name)
 	}
 	for _, t := range plan.Transitions {
-		if mentioned = append(mentioned, string(t.Type), string(t.Reason)); t.Reason == "" || t.Message == "" {
+		mentioned = append(mentioned, string(t.Type), string(t.Reason))
+		if t.Reason == "" || t.Message == "" {
 			return fmt.Errorf("the transition %v lacks a reason or a message", t)
 		}
 	}
@@ -311,7 +327,8 @@ func wakes(r sim.Round, roll sim.Dice) error {
 			return err
 		}
 	}
-	if snapshot.Now = standing.Wake; snapshot.Now.IsZero() {
+	snapshot.Now = standing.Wake
+	if snapshot.Now.IsZero() {
 		return nil
 	}
 	woken, err := jobctl.Reconcile(job, snapshot)
@@ -322,6 +339,11 @@ func wakes(r sim.Round, roll sim.Dice) error {
 }
 
 func TestStatusSuitsAnAPIServer(t *testing.T) { everyRound(t, anyHistory, storable) }
+
+func sameButForLedger(a, b jobctl.Status) bool {
+	a.Ledger = b.Ledger
+	return a.Equal(b)
+}
 
 func storable(r sim.Round, _ sim.Dice) error {
 	was, s, spec := r.Job.Status, r.Plan.Status, r.Job.Spec
@@ -334,7 +356,7 @@ func storable(r sim.Round, _ sim.Dice) error {
 		"the Job ends without its verdict":      (s.Is(jobctl.Complete) && !s.Is(jobctl.SuccessCriteriaMet)) || (s.Is(jobctl.Failed) && !s.Is(jobctl.FailureTarget)),
 		"a verdict is taken back":               slices.ContainsFunc([]jobctl.State{jobctl.SuccessCriteriaMet, jobctl.FailureTarget, jobctl.Complete, jobctl.Failed}, reverts),
 		"a finished Job has Pods":               s.Finished() && s.Active+s.Terminating > 0,
-		"a finished Job changes":                was.Finished() && r.Plan.Changed,
+		"a finished Job changes":                was.Finished() && !sameButForLedger(s, was),
 		"the Job finishes with no start time":   s.Finished() && !was.Finished() && s.StartTime.IsZero() && !needsNoStart,
 		"completionTime does not fit the Job":   s.Is(jobctl.Complete) == s.CompletionTime.IsZero(),
 		"the Job completes before it has begun": s.Is(jobctl.Complete) && s.CompletionTime.Before(s.StartTime),

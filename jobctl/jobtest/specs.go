@@ -6,6 +6,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/jobplan/jobplan/internal/flagset"
+	"github.com/jobplan/jobplan/internal/optional"
 	"github.com/jobplan/jobplan/jobctl"
 	"github.com/jobplan/jobplan/jobctl/sim"
 	"github.com/jobplan/jobplan/selector"
@@ -115,14 +116,14 @@ func (d *draft) drawCounts() {
 	switch {
 	case d.uses(WorkQueue):
 		d.features &^= Indexed | needIndexes
-		d.Parallelism, d.Completions = jobctl.Ptr(or(d.Parallelism, 1)), nil
+		d.Parallelism, d.Completions = jobctl.Ptr(optional.Or(d.Parallelism, 1)), nil
 	case !d.uses(needIndexes) && d.roll(32) == 30:
 		d.Completions = jobctl.Ptr[int32](0)
 	case d.Completions == nil && d.Parallelism != nil:
 		d.Completions = jobctl.Ptr[int32](1)
 	}
 	if d.uses(Indexed | needIndexes) {
-		d.CompletionMode, d.Completions = jobctl.Ptr(jobctl.Indexed), jobctl.Ptr(or(d.Completions, 1))
+		d.CompletionMode, d.Completions = jobctl.Ptr(jobctl.Indexed), jobctl.Ptr(optional.Or(d.Completions, 1))
 	}
 }
 
@@ -155,7 +156,8 @@ func (d *draft) drawPolicies() {
 		d.PodFailurePolicy = &jobctl.PodFailurePolicy{Rules: rules}
 	}
 	if d.uses(ReplacementPolicy) {
-		if d.PodReplacementPolicy = jobctl.Ptr(jobctl.ReplaceFailed); d.PodFailurePolicy == nil && d.roll(4) == 3 {
+		d.PodReplacementPolicy = jobctl.Ptr(jobctl.ReplaceFailed)
+		if d.PodFailurePolicy == nil && d.roll(4) == 3 {
 			d.PodReplacementPolicy = jobctl.Ptr(jobctl.ReplaceTerminating)
 		}
 	}
@@ -181,7 +183,8 @@ func (d *draft) drawFailureRule() (rule jobctl.FailureRule) {
 	if d.uses(PerIndexLimits) {
 		actions = append(actions, jobctl.FailIndex)
 	}
-	if rule.Action = pick(d.roll, actions...); d.roll(2) == 1 {
+	rule.Action = pick(d.roll, actions...)
+	if d.roll(2) == 1 {
 		conditions := []jobctl.PodConditionType{jobctl.PodDisrupted, jobctl.PodLost, jobctl.PodRefused}
 		if d.uses(PendingTimeout | RunTimeout | TerminatingTimeout) {
 			conditions = append(conditions, jobctl.PodPendingTimeout, jobctl.PodRunTimeout, jobctl.PodTerminatingTimeout)
@@ -219,7 +222,7 @@ func (d *draft) drawExtensions() {
 			FactorPercent: perhaps[int32](d.roll, 100, 150, 1000),
 			JitterPercent: pick[int32](d.roll, 0, 20, 100),
 		}
-		e.Backoff.CapSeconds = perhaps(d.roll, or(e.Backoff.BaseSeconds, 5), 45)
+		e.Backoff.CapSeconds = perhaps(d.roll, optional.Or(e.Backoff.BaseSeconds, 5), 45)
 	}
 	timeout := func(f Feature) *int64 {
 		if !d.uses(f) {

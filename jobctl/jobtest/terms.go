@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/jobplan/jobplan/internal/optional"
 	"github.com/jobplan/jobplan/jobctl"
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
@@ -31,13 +32,13 @@ func read(spec *jobctl.Spec) terms {
 	e := &spec.Extensions
 	t := terms{
 		Spec:         spec,
-		parallelism:  int(or(spec.Parallelism, 1)),
-		backoffLimit: int(or(spec.BackoffLimit, 6)),
-		needed:       int(or(spec.Completions, 1)),
+		parallelism:  int(optional.Or(spec.Parallelism, 1)),
+		backoffLimit: int(optional.Or(spec.BackoffLimit, 6)),
+		needed:       int(optional.Or(spec.Completions, 1)),
 		queue:        spec.Completions == nil && spec.Parallelism != nil,
-		indexed:      or(spec.CompletionMode, "") == jobctl.Indexed,
-		suspended:    or(spec.Suspend, false),
-		awaitsEnd:    spec.PodFailurePolicy != nil || or(spec.PodReplacementPolicy, "") == jobctl.ReplaceFailed,
+		indexed:      optional.Or(spec.CompletionMode, "") == jobctl.Indexed,
+		suspended:    optional.Or(spec.Suspend, false),
+		awaitsEnd:    spec.PodFailurePolicy != nil || optional.Or(spec.PodReplacementPolicy, "") == jobctl.ReplaceFailed,
 		deadline:     seconds(spec.ActiveDeadlineSeconds),
 		timeouts:     timeouts{seconds(e.PendingTimeoutSeconds), seconds(e.RunTimeoutSeconds), seconds(e.TerminatingTimeoutSeconds)},
 	}
@@ -50,13 +51,6 @@ func read(spec *jobctl.Spec) terms {
 	return t
 }
 
-func or[T any](p *T, fallback T) T {
-	if p == nil {
-		return fallback
-	}
-	return *p
-}
-
 func seconds(n *int64) time.Duration {
 	if n == nil || *n >= int64(never/time.Second) {
 		return never
@@ -67,14 +61,14 @@ func seconds(n *int64) time.Duration {
 // has reports whether a Pod with that index does the Job's work.
 func (t *terms) has(index int32) bool {
 	chosen := t.Extensions.Indexes
-	return !t.indexed || (index >= 0 && index < or(t.Completions, 1) && (chosen == nil || chosen.Contains(index)))
+	return !t.indexed || (index >= 0 && index < optional.Or(t.Completions, 1) && (chosen == nil || chosen.Contains(index)))
 }
 
 // action returns what the podFailurePolicy makes of a failed Pod's end.
 func (t *terms) action(end *sim.Event) jobctl.FailureAction {
 	for _, rule := range t.rules() {
 		if codes := rule.OnExitCodes; codes != nil {
-			if end.ExitCode != 0 && or(codes.ContainerName, end.Container) == end.Container &&
+			if end.ExitCode != 0 && optional.Or(codes.ContainerName, end.Container) == end.Container &&
 				slices.Contains(codes.Values, end.ExitCode) == (codes.Operator == jobctl.In) {
 				return rule.Action
 			}
@@ -103,7 +97,7 @@ func (t *terms) successRules() []jobctl.SuccessRule {
 
 // enough returns how many of the indexes that a rule looks at have to succeed.
 func enough(rule jobctl.SuccessRule) int32 {
-	return max(1, or(rule.SucceededCount, int32(or(rule.SucceededIndexes, jobctl.IndexSet{}).Len())))
+	return max(1, optional.Or(rule.SucceededCount, int32(optional.Or(rule.SucceededIndexes, jobctl.IndexSet{}).Len())))
 }
 
 // hasConditionRule reports whether a rule with that action looks at conditions.
@@ -113,13 +107,13 @@ func (t *terms) hasConditionRule(action jobctl.FailureAction) bool {
 
 // shortestDelay returns the least that may be waited after failures in a row.
 func (t *terms) shortestDelay(failures int) time.Duration {
-	curve := or(t.Extensions.Backoff, jobctl.Backoff{})
-	base := float64(or(curve.BaseSeconds, 10))
-	limit := float64(or(curve.CapSeconds, max(600, int64(base))))
+	curve := optional.Or(t.Extensions.Backoff, jobctl.Backoff{})
+	base := float64(optional.Or(curve.BaseSeconds, 10))
+	limit := float64(optional.Or(curve.CapSeconds, max(600, int64(base))))
 	if failures == 0 || base == 0 {
 		return 0
 	}
-	growth := math.Pow(float64(or(curve.FactorPercent, 200))/100, float64(failures-1))
+	growth := math.Pow(float64(optional.Or(curve.FactorPercent, 200))/100, float64(failures-1))
 	delay := min(base*growth, limit, never.Seconds()) * float64(100-curve.JitterPercent) / 100
 	return time.Duration(delay * float64(time.Second)).Truncate(time.Millisecond)
 }

@@ -25,10 +25,11 @@ func (a *audit) judge(e *sim.Event) {
 	} else if !e.Failed && (a.mustFail || a.must.failures > a.terms.backoffLimit) {
 		a.broke(JustVerdict, "the Job is %v, although its %d failures fail it", e, a.must.failures)
 	}
-	if a.verdict = e; e.Failed {
+	a.verdict = e
+	if e.Failed {
 		// Whatever the controller still sees running counts as failed.
 		for _, p := range a.pods {
-			a.suspect(p, p.suspect || !p.over || p.ended+a.lag > a.now)
+			a.mayHaveFailed(p, p.mayCount || !p.over || p.ended+a.lag > a.now)
 		}
 	}
 }
@@ -78,7 +79,7 @@ func (a *audit) groundsForFailure() (grounds []jobctl.Reason) {
 	add(jobctl.ReasonPodFailurePolicy, slices.ContainsFunc(a.pods, func(p *podRecord) bool { return a.canHit(p, jobctl.FailJob) }))
 	add(jobctl.ReasonBackoffLimitExceeded, a.can.failures > t.backoffLimit ||
 		(t.Template.Spec.RestartPolicy == jobctl.RestartOnFailure && a.restarts >= max(t.backoffLimit, 1)))
-	add(jobctl.ReasonDeadlineExceeded, !t.suspended && t.pastDeadline(a.now-a.earliestStart))
+	add(jobctl.ReasonDeadlineExceeded, !t.suspended && (t.pastDeadline(a.now-a.earliestStart) || a.clockJumped && t.deadline != never))
 	add(jobctl.ReasonMaxFailedIndexesExceeded, t.MaxFailedIndexes != nil && failedIndexes > int(*t.MaxFailedIndexes))
 	add(jobctl.ReasonFailedIndexes, failedIndexes > 0 && failedIndexes+a.can.successes >= t.needed)
 	return grounds
@@ -88,7 +89,7 @@ func (a *audit) groundsForFailure() (grounds []jobctl.Reason) {
 // failed while it runs has conditions that its events do not tell.
 func (a *audit) canHit(p *podRecord, action jobctl.FailureAction) bool {
 	early := a.timed() || (p.deleted != never && a.least.terminating < never)
-	return p.suspect && (p.action == action || (early && a.terms.hasConditionRule(action)))
+	return p.mayCount && (p.action == action || (early && a.terms.hasConditionRule(action)))
 }
 
 func (a *audit) mostFailedIndexes() int {
@@ -98,8 +99,9 @@ func (a *audit) mostFailedIndexes() int {
 	}
 	failures, failed := map[int32]int32{}, map[int32]bool{}
 	for _, p := range a.pods {
-		if p.suspect && a.terms.has(p.index) {
-			if failures[p.index]++; failures[p.index] > *limit || a.canHit(p, jobctl.FailIndex) {
+		if p.mayCount && a.terms.has(p.index) {
+			failures[p.index]++
+			if failures[p.index] > *limit || a.canHit(p, jobctl.FailIndex) {
 				failed[p.index] = true
 			}
 		}

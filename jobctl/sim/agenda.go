@@ -20,15 +20,16 @@ const (
 	toStop
 )
 
-// book replaces the Pod's appointment.
-func (c *Cluster) book(p *pod, s step, after time.Duration) {
-	if c.cancel(p); after == Forever {
+// schedule replaces the Pod's appointment.
+func (c *Cluster) schedule(p *pod, s step, after time.Duration) {
+	c.cancel(p)
+	if after == Forever {
 		return
 	}
-	c.booked++
-	c.agenda = append(c.agenda, booking{c.now.Add(max(after, 0)), c.booked, p})
+	c.scheduled++
+	c.agenda = append(c.agenda, agendaEntry{c.now.Add(max(after, 0)), c.scheduled, p})
 	p.step, p.place = s, len(c.agenda)
-	heap.Fix(&c.agenda, p.place-1) // heap.Push would put the booking in an allocation of its own
+	heap.Fix(&c.agenda, p.place-1) // heap.Push would put the agendaEntry in an allocation of its own
 }
 
 func (c *Cluster) cancel(p *pod) {
@@ -38,10 +39,10 @@ func (c *Cluster) cancel(p *pod) {
 }
 
 // agenda is a heap of the Pods that have an appointment.
-type agenda []booking
+type agenda []agendaEntry
 
-// booking has the keys of the heap, so that comparing them touches no Pod.
-type booking struct {
+// agendaEntry has the keys of the heap, so that comparing them touches no Pod.
+type agendaEntry struct {
 	due   time.Time
 	order uint64
 	pod   *pod
@@ -59,12 +60,12 @@ func (a agenda) Swap(i, j int) {
 	a[i].pod.place, a[j].pod.place = i+1, j+1
 }
 
-func (a *agenda) Push(b any) { *a = append(*a, b.(booking)) }
+func (a *agenda) Push(b any) { *a = append(*a, b.(agendaEntry)) }
 
 // Pop returns the Pod alone.
 func (a *agenda) Pop() any {
 	last := len(*a) - 1
 	p := (*a)[last].pod
-	(*a)[last], *a, p.place = booking{}, (*a)[:last], 0
+	(*a)[last], *a, p.place = agendaEntry{}, (*a)[:last], 0
 	return p
 }

@@ -20,16 +20,16 @@ type cache struct {
 type change struct {
 	at    time.Time
 	entry *entry
-	to    *sighting
+	to    *podView
 }
 
 type entry struct {
 	// least is the oldest state that may be shown, and shown the one in the snapshot
 	// that is being made. nil is a Pod that has not been created.
-	least, shown *sighting
+	least, shown *podView
 }
 
-// note is for a Pod that is changing. A nil cache ignores it.
+// note tells the cache that a Pod is changing. A nil cache ignores it.
 func (c *cache) note(p *pod) {
 	if c != nil && (len(c.dirty) == 0 || c.dirty[len(c.dirty)-1] != p) {
 		c.dirty = append(c.dirty, p)
@@ -46,7 +46,7 @@ func (c *cache) flush(now time.Time) {
 			p.cached = &entry{}
 			c.entries = append(c.entries, p.cached)
 		}
-		state := p.sighting
+		state := p.podView
 		c.log = append(c.log, change{now, p.cached, &state})
 	}
 	c.dirty = c.dirty[:0]
@@ -82,7 +82,7 @@ func (c *cache) snapshot(now time.Time, shows func(i int) bool) (_ jobctl.Snapsh
 			catchUp = change.at.Add(c.lag)
 		}
 	}
-	snapshot := snapshotOf(c.entries, func(e *entry) *sighting {
+	snapshot := snapshotOf(c.entries, func(e *entry) *podView {
 		if e.shown != nil && e.shown.forgettable() {
 			return nil
 		}

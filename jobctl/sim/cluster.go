@@ -21,11 +21,11 @@ type Cluster struct {
 	fates  Fates
 	jobs   map[string]*job
 	agenda agenda
-	// booked counts the appointments, so that those for one time keep their order.
-	booked  uint64
-	changed []*job
-	news    bool   // a Pod has changed since the last Wait
-	cache   *cache // if set, follows the changes
+	// scheduled counts the appointments, so that those for one time keep their order.
+	scheduled uint64
+	changed   []*job
+	anyChange bool   // a Pod has changed since the last Wait
+	cache     *cache // if set, follows the changes
 }
 
 // job is the Pods of one Job that have not both ended and been released.
@@ -54,11 +54,11 @@ func (c *Cluster) snapshot(uid string) jobctl.Snapshot {
 	if j == nil {
 		return jobctl.Snapshot{Now: c.now}
 	}
-	return snapshotOf(j.pods, func(p *pod) *sighting { return &p.sighting }, c.now)
+	return snapshotOf(j.pods, func(p *pod) *podView { return &p.podView }, c.now)
 }
 
 // snapshotOf sorts Pods into lists, by how each is seen. It leaves out those seen as nil.
-func snapshotOf[P any](pods []P, see func(P) *sighting, now time.Time) jobctl.Snapshot {
+func snapshotOf[P any](pods []P, see func(P) *podView, now time.Time) jobctl.Snapshot {
 	var counts [listCount]int
 	for _, p := range pods {
 		if s := see(p); s != nil {
@@ -219,7 +219,7 @@ func (c *Cluster) Wait(ctx context.Context, until time.Time) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if !c.news {
+	if !c.anyChange {
 		next, ok := c.Next()
 		switch {
 		case ok && (until.IsZero() || next.Before(until)):
@@ -229,7 +229,7 @@ func (c *Cluster) Wait(ctx context.Context, until time.Time) error {
 		}
 		c.Advance(until)
 	}
-	c.news = false
+	c.anyChange = false
 	return nil
 }
 
@@ -237,7 +237,8 @@ func (c *Cluster) Wait(ctx context.Context, until time.Time) error {
 func (c *Cluster) touch(p *pod) {
 	c.cache.note(p)
 	j := p.job
-	if c.news = true; !j.changed {
+	c.anyChange = true
+	if !j.changed {
 		c.changed, j.changed = append(c.changed, j), true
 	}
 }

@@ -66,6 +66,7 @@ const (
 	Edited     Kind = "edited"      // the controller has taken up a new spec
 	JobDeleted Kind = "job deleted" // the controller has learnt that the Job is being deleted
 	Faulted    Kind = "faulted"     // the controller is held up until it next gets something done
+	ClockSet   Kind = "clock set"   // the controller's clock has jumped; events keep the true time
 )
 
 // ReasonEvicted is the Reason of a deletion that the Job did not ask for.

@@ -18,7 +18,7 @@ const (
 	RepeatedActions                      // the latest plan is carried out again
 	FalseFailures                        // an action is carried out, but its call fails
 	StaleStatus                          // the controller reads an earlier version of the Job
-	ClockSteps                           // the controller's clock steps back
+	ClockSteps                           // the controller's clock jumps either way by up to a year, and is put right later
 
 	// Faults of Pods.
 

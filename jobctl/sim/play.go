@@ -74,7 +74,7 @@ func Play(s Scenario) (Result, error) {
 	}
 	p := newPlayer(&s)
 	err := p.play()
-	return Result{p.Job, 2*p.Lag + p.skew}, err
+	return Result{p.Job, 2 * p.Lag}, err
 }
 
 // player is the controller and the store of a Scenario. Job is the stored Job.
@@ -131,7 +131,8 @@ func (p *player) play() error {
 		if err := p.round(); err != nil {
 			return fmt.Errorf("sim: round %d, at %v: %w", p.rounds+1, p.cluster.now.Sub(p.Start), err)
 		}
-		if p.rounds++; !p.wait() {
+		p.rounds++
+		if !p.wait() {
 			return nil
 		}
 		if p.rounds == p.MaxRounds {
@@ -150,7 +151,7 @@ func (p *player) wait() bool {
 	case p.setback != 0:
 		p.report(Event{Kind: Faulted, Reason: jobctl.Reason(p.setback.String())})
 		p.wake = c.now.Add(pick(p.Dice, time.Second, 0, 20*time.Second))
-	case c.news:
+	case c.anyChange:
 		p.wakeAt(c.now.Add(p.Batch))
 	case ok:
 		p.wakeAt(next.Add(p.Batch))

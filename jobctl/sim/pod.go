@@ -17,7 +17,7 @@ const (
 // pod is a Pod, and what is to become of it. Snapshots share its lists of containers
 // and conditions, so those are replaced and never changed.
 type pod struct {
-	sighting
+	podView
 	appointment
 	job      *job
 	position int // in job.pods
@@ -32,8 +32,8 @@ type pod struct {
 	pace []backoff.Restarts
 }
 
-// sighting is a Pod as a snapshot shows it.
-type sighting struct {
+// podView is a Pod as a snapshot shows it.
+type podView struct {
 	jobctl.Pod
 	list list
 }
@@ -48,9 +48,9 @@ const (
 	listCount
 )
 
-func (s *sighting) over() bool { return s.list != running || s.Disowned }
+func (s *podView) over() bool { return s.list != running || s.Disowned }
 
-func (s *sighting) forgettable() bool { return s.Released && s.over() }
+func (s *podView) forgettable() bool { return s.Released && s.over() }
 
 // collect forgets the Pod if nobody needs it any more.
 func (p *pod) collect() {
@@ -65,7 +65,8 @@ func (p *pod) collect() {
 
 // report tells of a change to a Pod.
 func (c *Cluster) report(p *pod, e Event) {
-	if c.touch(p); c.OnEvent != nil {
+	c.touch(p)
+	if c.OnEvent != nil {
 		e.Time, e.Job, e.UID, e.Pod, e.Index = c.now, p.job.name, p.job.uid, p.Name, p.Slot
 		c.OnEvent(e)
 	}
@@ -75,16 +76,17 @@ func (c *Cluster) create(j *job, creation jobctl.Creation, how Kind) {
 	if j.byName[creation.Name] != nil {
 		return
 	}
-	p := &pod{sighting: sighting{Pod: creation.Pod()}, job: j, position: len(j.pods), creation: creation}
+	p := &pod{podView: podView{Pod: creation.Pod()}, job: j, position: len(j.pods), creation: creation}
 	p.Phase, p.Created, p.Containers = jobctl.PhasePending, c.now, j.containers
 	p.HasIndex = p.Attempt == 0 && p.Slot >= 0
 	j.pods, j.byName[p.Name] = append(j.pods, p), p
 	c.report(p, Event{Kind: how})
-	switch c.draw(p); {
+	c.draw(p)
+	switch {
 	case p.fate.Mishap >= Refused:
 		c.exit(p)
 	case p.fate.Pending > 0:
-		c.book(p, toStart, p.fate.Pending)
+		c.schedule(p, toStart, p.fate.Pending)
 	default:
 		c.run(p)
 	}
@@ -115,13 +117,14 @@ func (c *Cluster) proceed(p *pod) {
 }
 
 func (c *Cluster) run(p *pod) {
-	if p.since = c.now; p.Containers[p.actor].Kind != jobctl.InitContainer {
+	p.since = c.now
+	if p.Containers[p.actor].Kind != jobctl.InitContainer {
 		p.Ready, p.ReadyChanged = true, c.now
 		if p.Phase == jobctl.PhasePending {
 			c.start(p)
 		}
 	}
-	c.book(p, toExit, p.fate.Duration)
+	c.schedule(p, toExit, p.fate.Duration)
 }
 
 func (c *Cluster) start(p *pod) {
@@ -178,7 +181,7 @@ func (c *Cluster) awaitRestart(p *pod) {
 	var delay time.Duration
 	delay, p.pace[p.actor] = p.pace[p.actor].Next(c.now.Sub(p.since))
 	c.touch(p)
-	c.book(p, toRestart, delay)
+	c.schedule(p, toRestart, delay)
 }
 
 func (c *Cluster) restart(p *pod) {
@@ -205,7 +208,7 @@ func (c *Cluster) remove(p *pod, reason jobctl.Reason, force bool) {
 	case stopping <= 0:
 		c.stop(p, exitTerminated)
 	case stopping == Forever || !c.exitsWithin(p, stopping):
-		c.book(p, toStop, stopping)
+		c.schedule(p, toStop, stopping)
 	}
 }
 
@@ -234,7 +237,8 @@ func (c *Cluster) finish(p *pod, code int32) {
 	p.Containers = slices.Clone(p.Containers)
 	for i := range p.Containers {
 		k := &p.Containers[i]
-		if k.ExitCode = 0; k.Kind != jobctl.InitContainer && p.Phase == jobctl.PhaseRunning {
+		k.ExitCode = 0
+		if k.Kind != jobctl.InitContainer && p.Phase == jobctl.PhaseRunning {
 			k.Finished = c.now
 		}
 	}
@@ -245,13 +249,15 @@ func (c *Cluster) finish(p *pod, code int32) {
 
 func (c *Cluster) end(p *pod, e Event) {
 	c.cancel(p)
-	if p.list, p.Finished = succeeded, c.now; e.Failed {
+	p.list, p.Finished = succeeded, c.now
+	if e.Failed {
 		p.list = failed
 	}
 	if p.Ready {
 		p.Ready, p.ReadyChanged = false, c.now
 	}
-	if e.Kind = Ended; len(p.Conditions) > 0 {
+	e.Kind = Ended
+	if len(p.Conditions) > 0 {
 		e.Condition = p.Conditions[0].Type
 	}
 	c.report(p, e)

@@ -13,14 +13,15 @@ var errCrash = errors.New("crash")
 
 // round observes, decides, saves and acts, once.
 func (p *player) round() error {
-	p.wake, p.slack, p.setback, p.cluster.news = time.Time{}, p.Lag, 0, false
+	p.wake, p.slack, p.setback, p.cluster.anyChange = time.Time{}, p.Lag, 0, false
 	err := p.step()
 	if !errors.Is(err, errCrash) {
 		return err
 	}
 	p.setback = Crashes
 	text, err := json.Marshal(p.Job.Status)
-	if p.Job.Status = (jobctl.Status{}); err != nil {
+	p.Job.Status = (jobctl.Status{})
+	if err != nil {
 		return err
 	}
 	return json.Unmarshal(text, &p.Job.Status)
@@ -34,7 +35,8 @@ func (p *player) step() error {
 	}
 	r.Snapshot = p.observe()
 	var err error
-	if r.Plan, err = p.Reconcile(r.Job, r.Snapshot); err != nil {
+	r.Plan, err = p.Reconcile(r.Job, r.Snapshot)
+	if err != nil {
 		if version != p.version && errors.Is(err, jobctl.ErrStaleStatus) {
 			return nil
 		}
@@ -46,7 +48,8 @@ func (p *player) step() error {
 	}
 
 	err = p.between()
-	if r.Saved = err == nil && version == p.version; p.OnRound != nil {
+	r.Saved = err == nil && version == p.version
+	if p.OnRound != nil {
 		p.OnRound(r)
 	}
 	switch {
@@ -63,7 +66,8 @@ func (p *player) step() error {
 		p.report(Event{Kind: Faulted, Reason: jobctl.Reason(StaleStatus.String()), Spec: &spec})
 	}
 	for err = p.act(plan); err == nil && p.strikes(RepeatedActions, 4); {
-		if err = p.act(plan); p.Dice(2) == 0 {
+		err = p.act(plan)
+		if p.Dice(2) == 0 {
 			break
 		}
 	}
@@ -95,7 +99,8 @@ func (p *player) observe() jobctl.Snapshot {
 		snapshot.Monotonic = true
 		c.cache.commit(changes)
 	}
-	if p.wakeAt(catchUp); !catchUp.IsZero() && p.troubled() && p.Dice.oneIn(2) {
+	p.wakeAt(catchUp)
+	if !catchUp.IsZero() && p.troubled() && p.Dice.oneIn(2) {
 		p.wakeAt(c.now.Add(p.Lag / 4))
 	}
 	return snapshot
@@ -135,7 +140,8 @@ func (p *player) save(plan *jobctl.Plan) {
 	if p.deleted {
 		p.report(Event{Kind: JobDeleted})
 	}
-	if p.edited, p.deleted = false, false; !plan.Changed {
+	p.edited, p.deleted = false, false
+	if !plan.Changed {
 		return
 	}
 	job := p.Job

@@ -28,7 +28,8 @@ func (p *player) fate(run Run) (fate Fate) {
 		return Fate{Duration: time.Second}
 	}
 	if p.strikes(StuckPods, 4) {
-		if fate.Stopping = time.Hour; p.Job.Spec.Extensions.TerminatingTimeoutSeconds != nil {
+		fate.Stopping = time.Hour
+		if p.Job.Spec.Extensions.TerminatingTimeoutSeconds != nil {
 			fate.Stopping = Forever
 		}
 	}
@@ -96,8 +97,7 @@ func (p *player) disturb() {
 		}
 		p.cluster.Adopt(p.Job, fmt.Sprintf("adopted-%d", p.adoptions), index)
 	case ClockSteps:
-		p.skew += pick(p.Dice, time.Second, 30*time.Second, time.Hour)
-		p.report(Event{Kind: Faulted, Reason: jobctl.Reason(ClockSteps.String())})
+		p.setClock(pick[time.Duration](p.Dice, 1, -1) * pick(p.Dice, time.Second, 0, 30*time.Second, time.Hour, 365*24*time.Hour))
 	case JobDeletion:
 		if p.Job.Deleting {
 			p.collectGarbage()
@@ -109,6 +109,21 @@ func (p *player) disturb() {
 	default:
 		p.edit()
 	}
+}
+
+// setClock puts the controller's clock that far behind.
+func (p *player) setClock(skew time.Duration) {
+	c := p.cluster
+	if skew == p.skew {
+		return
+	}
+	if skew < p.skew && c.cache != nil {
+		// A snapshot promises all up to Now minus Lag, by the clock as it now stands.
+		c.cache.flush(c.now)
+		c.cache.commit(len(c.cache.log))
+	}
+	p.skew, c.anyChange = skew, true
+	p.report(Event{Kind: ClockSet})
 }
 
 func (p *player) indexed() bool {
@@ -160,12 +175,13 @@ func (p *player) update(spec *jobctl.Spec) {
 	}
 	if job, err := p.Job.Update(*spec); err == nil {
 		p.write(&job)
-		p.edited, p.cluster.news = true, true
+		p.edited, p.cluster.anyChange = true, true
 	}
 }
 
 // calm takes away what the trouble has left in the Job's way.
 func (p *player) calm() {
+	p.setClock(0)
 	if p.Job.Deleting {
 		p.collectGarbage()
 		return

@@ -91,6 +91,9 @@ func (f *Fields) days(length, firstWeekday int) uint32 {
 // Never reports whether no date matches. The searches below must not be called on such a pattern.
 func (p *Pattern) Never() bool { return p.months == 0 }
 
+// EveryHour reports whether all 24 hours match.
+func (p *Pattern) EveryHour() bool { return p.hours == 1<<24-1 }
+
 // Hash is the same for patterns that hold the same times. Stored ledgers depend on its values.
 func (p *Pattern) Hash() uint64 {
 	mix := func(h, v uint64) uint64 { return bits.RotateLeft64((h^v)*0x9e3779b97f4a7c15, 29) }

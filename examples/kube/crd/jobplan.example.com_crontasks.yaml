@@ -143,7 +143,7 @@ spec:
               startingDeadlineSeconds:
                 description: |-
                   StartingDeadlineSeconds is how late a run may start: a tick of this age is dropped, and does
-                  not count as a missed start. With 0 no tick runs. The default is no deadline.
+                  not count as a missed start. With 0 no tick runs, and plans say so. The default is no deadline.
                 format: int64
                 type: integer
               successfulJobsHistoryLimit:

@@ -1,0 +1,82 @@
+package cronctl
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/jobplan/jobplan/internal/timing"
+)
+
+// draft is the next ledger while a round works on it. It shares the stored entries until it first
+// changes one.
+type draft struct {
+	ledger
+	edited bool
+}
+
+func beginDraft(c *CronJob, loaded *loadedSchedule) draft {
+	const zero = timing.Zero
+	d := draft{ledger: ledger{header: header{
+		name: c.Name, uid: c.UID, hashes: c.original,
+		cursor: zero, noticed: zero, farthest: zero, next: zero, lastFailure: zero, backfillCursor: zero, backfillEnd: zero,
+	}}}
+	if stored := c.storedLedger(); stored != nil {
+		d.ledger = *stored
+	}
+	d.created = c.created(loaded)
+	d.cursor = max(d.cursor, d.created)
+	// Another controller, or an earlier format, leaves only the status to say which ticks have run.
+	if last := timing.Seconds(c.Status.LastScheduleTime); last > zero && !d.planned.contains(last) {
+		d.planned.addAllUpTo(last)
+		d.cursor = max(d.cursor, last)
+	}
+	return d
+}
+
+// edit returns an entry that may be changed.
+func (d *draft) edit(i int) *entry {
+	if !d.edited {
+		d.entries, d.edited = slices.Clone(d.entries), true
+	}
+	return &d.entries[i]
+}
+
+func (d *draft) setState(i int, state runState, now int64) *entry {
+	e := d.edit(i)
+	e.state, e.since = state, now
+	return e
+}
+
+func (d *draft) add(e entry) {
+	if !d.edited {
+		d.entries = slices.Clip(d.entries) // so that append copies them
+	}
+	d.entries, d.edited = append(d.entries, e), true
+}
+
+func (d *draft) dropSettled() {
+	if d.edited {
+		d.entries = slices.DeleteFunc(d.entries, func(e entry) bool { return e.state == settled })
+	}
+}
+
+// skip gives up the ticks that have not been dealt with, up to until.
+func (d *draft) skip(rules *rules, until int64, reason Reason, report *report) {
+	d.cursor = report.addSkipped(rules.ticks, d.cursor, until, reason, 0)
+}
+
+func (d *draft) pause(why Reason, what string, count int64, report *report) {
+	d.paused = why
+	report.add(Paused, why, fmt.Sprintf("%s: %d; raise extensions.resume above %d to go on", what, count, d.resume))
+}
+
+// done returns the draft as a ledger: the stored one, if they are the same.
+func (d *draft) done(stored *ledger) *ledger {
+	if stored != nil && d.header == stored.header && (!d.edited || slices.Equal(d.entries, stored.entries)) {
+		return stored
+	}
+	if len(d.entries) == 0 {
+		return &ledger{header: d.header}
+	}
+	return &ledger{d.header, d.entries}
+}

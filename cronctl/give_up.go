@@ -1,0 +1,35 @@
+package cronctl
+
+import "github.com/jobplan/jobplan/internal/optional"
+
+// giveUp stops asking for the unseen runs that should no longer start. Each may exist all the same,
+// so it keeps its entry, and its room, until the snapshot has had time to show it.
+func giveUp(l *draft, rules *rules) {
+	hold := rules.hold(l)
+	for i := range l.entries {
+		e := &l.entries[i]
+		if e.state != open && e.state != postponed {
+			continue
+		}
+		var why Reason
+		switch {
+		case rules.deleting:
+			why = hold
+		case e.cause == ReasonManual:
+			why = overruled(rules.Extensions.Trigger, e.request)
+		case e.cause == ReasonBackfill:
+			why = overruled(optional.Or(rules.Extensions.Backfill, Backfill{}).Request, e.request)
+		case hold != "":
+			why = hold
+		case rules.deadline(e.since) <= rules.now:
+			why = ReasonMissedDeadline
+		case rules.ticks.count(e.since, rules.dueBy(rules.now)) >= rules.catchUp():
+			why = ReasonSuperseded
+		}
+		if why != "" {
+			l.setState(i, givenUp, rules.now).why = why
+		} else if hold != "" && e.cause == ReasonBackfill && e.state == open {
+			l.setState(i, postponed, rules.now)
+		}
+	}
+}

@@ -1,0 +1,269 @@
+package ledger
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/jobplan/jobplan/internal/timing"
+)
+
+// Draft is the next ledger while one round works on it. It also knows which open attempts the
+// round's snapshot shows. It shares the stored slots until it first changes one, so a round with
+// nothing to do copies none.
+type Draft struct {
+	Header
+	Records
+
+	stored    *Ledger
+	slots     []Slot // the stored slots, which keep their positions
+	seen      []bool // for each of those
+	added     []Slot // the new slots, in order
+	histories map[int32]History
+	edited    bool
+
+	length, open, unseen int
+}
+
+// Begin starts a draft from the stored ledger, which counts as empty if it is nil or another
+// owner's. Any time in it that is after now was taken from a wrong clock, and becomes now.
+func (d *Draft) Begin(stored *Ledger, owner uint32, now time.Time) {
+	if stored == nil || stored.Owner != owner {
+		stored = &Ledger{}
+	}
+	d.Header, d.stored, d.slots, d.histories = stored.Header, stored, stored.slots, stored.histories
+	d.Owner, d.length, d.open, d.unseen = owner, len(d.slots), stored.open, stored.open
+	d.seen = make([]bool, len(d.slots))
+	d.begin(stored, now)
+
+	d.LastFailure, d.StoppedAsking = timing.Earlier(d.LastFailure, now), timing.Earlier(d.StoppedAsking, now)
+	for slot, history := range stored.histories {
+		if history.FailedAt.After(now) {
+			d.SetHistory(slot, History{history.Failures, history.Ignored, now})
+		}
+	}
+}
+
+// See notes that the snapshot shows the Pod of an open attempt. It returns false if the attempt is
+// not open, or has been seen already.
+func (d *Draft) See(a Attempt) bool {
+	at := d.stored.table.find(d.slots, a.Slot)
+	if at < 0 || d.slots[at].Number != a.Number || !d.slots[at].Open || d.seen[at] {
+		return false
+	}
+	d.seen[at] = true
+	d.unseen--
+	return true
+}
+
+// Slot returns a slot, and false if it has ended or has had no attempt.
+func (d *Draft) Slot(slot int32) (Slot, bool) {
+	if s, _ := d.find(slot); s != nil && !s.ended {
+		return *s, true
+	}
+	return Slot{}, false
+}
+
+// IsOpen reports whether an attempt is open.
+func (d *Draft) IsOpen(a Attempt) bool {
+	s, _ := d.find(a.Slot)
+	return s != nil && s.Open && s.Number == a.Number
+}
+
+// Slots yields, in order, the slots that have had an attempt and have not ended.
+func (d *Draft) Slots() iter.Seq[Slot] {
+	return func(yield func(Slot) bool) {
+		for stored, added := d.slots, d.added; len(stored)+len(added) > 0; {
+			next := &stored
+			if len(stored) == 0 || len(added) > 0 && added[0].Slot < stored[0].Slot {
+				next = &added
+			}
+			s := (*next)[0]
+			*next = (*next)[1:]
+			if !s.ended && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
+// Vacant counts the slots whose latest attempt is settled.
+func (d *Draft) Vacant() int { return d.length - d.open }
+
+// Unseen counts the open attempts whose Pods the snapshot does not show.
+func (d *Draft) Unseen() int { return d.unseen }
+
+// UnseenAttempts returns those attempts, in order.
+func (d *Draft) UnseenAttempts() []Attempt {
+	attempts := slices.Grow([]Attempt(nil), d.unseen)
+	for _, s := range d.added {
+		if s.Open {
+			attempts = append(attempts, s.Attempt)
+		}
+	}
+	for at := 0; len(attempts) < d.unseen; at++ {
+		if d.slots[at].Open && !d.seen[at] {
+			attempts = append(attempts, d.slots[at].Attempt)
+		}
+	}
+	slices.SortFunc(attempts, Attempt.compare)
+	return attempts
+}
+
+func (d *Draft) next(slot int32) Attempt {
+	s, _ := d.Slot(slot)
+	return Attempt{slot, cmp.Or(s.Number, d.Floor) + 1}
+}
+
+// Open opens the next attempt at a slot that has no open one, and ends the slot's retry delay.
+func (d *Draft) Open(slot int32) Attempt {
+	attempt := d.next(slot)
+	d.put(Slot{Attempt: attempt, Open: true})
+	if history := d.histories[slot]; !history.FailedAt.IsZero() {
+		d.SetHistory(slot, History{Failures: history.Failures, Ignored: history.Ignored})
+	}
+	return attempt
+}
+
+// Settle settles a slot's open attempt, if it has one.
+func (d *Draft) Settle(slot int32) {
+	if s, _ := d.Slot(slot); s.Open {
+		d.put(Slot{Attempt: s.Attempt})
+	}
+}
+
+// End drops a slot that is to have no more attempts.
+func (d *Draft) End(slot int32) {
+	if s, ok := d.Slot(slot); ok {
+		d.put(Slot{Attempt: s.Attempt, ended: true})
+		delete(d.histories, slot)
+	}
+}
+
+// EndFrom ends all slots from one on. They can be used again, with attempts that are new.
+func (d *Draft) EndFrom(first int32) {
+	for s := range d.Slots() {
+		if s.Slot >= first {
+			d.End(s.Slot)
+		}
+	}
+	d.NextSlot, d.Floor = first, d.TopAttempt
+}
+
+// History returns a slot's failures.
+func (d *Draft) History(slot int32) History { return d.histories[slot] }
+
+// SetHistory sets a slot's failures. A slot that has had no attempt gets a settled one, which
+// stands for the adopted Pod that failed there.
+func (d *Draft) SetHistory(slot int32, history History) {
+	if _, ok := d.Slot(slot); !ok {
+		d.put(Slot{Attempt: d.next(slot)})
+	}
+	d.edit()
+	if history == (History{}) {
+		delete(d.histories, slot)
+		return
+	}
+	if d.histories == nil {
+		d.histories = map[int32]History{}
+	}
+	d.histories[slot] = history
+}
+
+// Clear forgets the Pods of a Job that has finished, since all of them are settled.
+func (d *Draft) Clear() {
+	*d = Draft{Header: Header{Owner: d.Owner}, Records: d.Records, stored: &Ledger{}}
+	d.stopped, d.adopted = nil, nil
+}
+
+// Done returns the next ledger: the stored one if nothing has changed, and nil if there is nothing
+// to remember. Beyond the budget it keeps only the corrections with the lowest keys, and the other
+// timers get their turn as those run out.
+func (d *Draft) Done(budget int) *Ledger {
+	const alwaysKept = 16
+	if budget > 0 && len(d.kept) > alwaysKept && d.spareBits(budget) < 0 {
+		for _, key := range slices.Sorted(maps.Keys(d.kept))[alwaysKept:] {
+			delete(d.kept, key)
+		}
+	}
+	next := d.contents()
+	switch {
+	case next.Header == Header{Owner: d.Owner} && d.length == 0 && next.sameRecords(&Ledger{}):
+		return nil
+	case !d.edited && next.Header == d.stored.Header && next.sameRecords(d.stored):
+		return d.stored
+	case d.edited:
+		next.slots = slices.AppendSeq(slices.Grow([]Slot(nil), d.length), d.Slots())
+		next.table = newTable(next.slots)
+	}
+	done := next
+	return &done
+}
+
+// contents has the stored slots in place of the draft's. Its empty maps are nil, so that
+// reflect.DeepEqual, in users' tests, agrees with Equal.
+func (d *Draft) contents() Ledger {
+	return Ledger{
+		d.Header, d.stored.slots, nilIfEmpty(d.histories), nilIfEmpty(d.stopped), nilIfEmpty(d.adopted),
+		nilIfEmpty(d.kept), d.open, d.stored.table,
+	}
+}
+
+func nilIfEmpty[K comparable, V any](m map[K]V) map[K]V {
+	if len(m) == 0 {
+		return nil
+	}
+	return m
+}
+
+// find returns a slot or nil, and the slot's position if it is a stored one and otherwise -1.
+func (d *Draft) find(slot int32) (*Slot, int) {
+	if at := d.stored.table.find(d.slots, slot); at >= 0 {
+		return &d.slots[at], at
+	}
+	if at, ok := search(d.added, slot); ok {
+		return &d.added[at], -1
+	}
+	return nil, -1
+}
+
+func search(slots []Slot, slot int32) (at int, found bool) {
+	if last := len(slots) - 1; last < 0 || slots[last].Slot < slot {
+		return last + 1, false // as it nearly always is, since slots are added in order
+	}
+	return slices.BinarySearchFunc(slots, slot, func(s Slot, slot int32) int { return cmp.Compare(s.Slot, slot) })
+}
+
+// put is the one place where a slot changes, and so where the counts do.
+func (d *Draft) put(next Slot) {
+	d.edit()
+	s, at := d.find(next.Slot)
+	if s == nil {
+		place, _ := search(d.added, next.Slot)
+		d.added = slices.Insert(d.added, place, Slot{ended: true})
+		s = &d.added[place]
+	}
+	d.length += oneIf(s.ended) - oneIf(next.ended)
+	d.open += oneIf(next.Open) - oneIf(s.Open)
+	d.unseen += oneIf(next.Open) - oneIf(s.Open && (at < 0 || !d.seen[at]))
+	if at >= 0 {
+		d.seen[at] = false
+	}
+	*s = next
+	d.NextSlot, d.TopAttempt = max(d.NextSlot, next.Slot+1), max(d.TopAttempt, next.Number)
+}
+
+func oneIf(condition bool) int {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+func (d *Draft) edit() {
+	if !d.edited {
+		d.slots, d.histories, d.edited = slices.Clone(d.slots), maps.Clone(d.histories), true
+	}
+}

@@ -1,0 +1,119 @@
+package ledger
+
+import (
+	"encoding/json"
+	"math"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/jobplan/jobplan/internal/envelope"
+)
+
+var noon = time.Date(2030, time.January, 1, 12, 0, 0, 0, time.UTC)
+
+// everyPart returns a ledger that uses every part of a version of the format.
+func everyPart(version int) *Ledger {
+	l := &Ledger{
+		Header: Header{
+			Owner: 0x38f08f21, NextSlot: 1000, TopAttempt: 9, Floor: 4,
+			Streak: 2, LastFailure: noon.Add(time.Minute), StoppedAsking: noon.Add(time.Hour + 7),
+		},
+		slots: []Slot{
+			{Attempt: Attempt{1, 1}, Open: true}, {Attempt: Attempt{2, 1}, Open: true},
+			{Attempt: Attempt{3, 9}}, {Attempt: Attempt{999, 5}, Open: true},
+		},
+		histories: map[int32]History{3: {2, 1, noon.Add(time.Second)}, 999: {Failures: 1}},
+		stopped: map[Attempt]record{
+			{3, 8}: {reason: "JobSuspended", since: noon}, {3, 9}: {reason: "JobSuspended", since: noon},
+			{2000, 1}: {reason: "RunTimeout", since: noon.Add(time.Millisecond)},
+		},
+		adopted: map[string]record{"adopted": {since: noon.Add(time.Second), gone: true}, "twin": {reason: "DuplicateIndex", since: noon}},
+		open:    3,
+	}
+	l.table = newTable(l.slots)
+	if version >= 2 {
+		l.stopped[Attempt{4, 1}], l.stopped[Attempt{5, 1}] = record{reason: "Preempted"}, record{reason: "Uncommon", since: noon}
+		l.corrections = map[uint64]time.Time{1<<KeyBits - 1: noon}
+	}
+	return l
+}
+
+func fixture(t testing.TB, name string) string {
+	text, err := os.ReadFile("../../testdata/" + name)
+	require.NoError(t, err)
+	var status struct{ Ledger string }
+	require.NoError(t, json.Unmarshal(text, &status))
+	return status.Ledger
+}
+
+// Users have stored ledgers like these. The file of a released version must never be rewritten.
+func TestEveryVersionOpensWhole(t *testing.T) {
+	for version, name := range map[int]string{1: "status-v1.json", 2: "status-v2.json"} {
+		l, err := Parse(fixture(t, name))
+		require.NoError(t, err, everyPart(version).Text())
+		assert.Equal(t, everyPart(version), l)
+	}
+	assert.Equal(t, fixture(t, "status-v2.json"), everyPart(2).Text())
+}
+
+func TestDamagedTextIsRefused(t *testing.T) {
+	text := everyPart(version).Text()
+	for i := range len(text) - 1 { // the last character has spare bits
+		flipped := []byte(text)
+		flipped[i] ^= 1
+		for _, damaged := range []string{string(flipped), text[:i+1]} {
+			_, err := Parse(damaged)
+			require.Error(t, err, damaged)
+		}
+	}
+}
+
+func TestTextCannotUnpackPastMaxSlots(t *testing.T) {
+	claiming := func(slots int32) error {
+		c := coder{version: version}
+		c.ledger(&Ledger{Header: Header{NextSlot: math.MaxInt32, TopAttempt: 1}}, []run{{Attempt: Attempt{0, 1}, length: slots}})
+		c.pad()
+		_, err := Parse(envelope.Seal(version, c.data))
+		return err
+	}
+	require.NoError(t, claiming(MaxSlots))
+	require.ErrorIs(t, claiming(MaxSlots+1), envelope.ErrDamaged)
+}
+
+func TestDescribeShowsEveryPart(t *testing.T) {
+	assert.Equal(t, `slots 1-2: attempt 1 is open
+slot 3: attempt 9 is settled, after 2 counted and 1 ignored failures, the last at 2030-01-01T12:00:01Z
+slot 999: attempt 5 is open, after 1 counted and 0 ignored failures
+slot 3: attempt 8 is stopped (JobSuspended), and may still run
+slot 3: attempt 9 is stopped (JobSuspended), and may still run
+slot 4: attempt 1 is stopped (Preempted), and may still run
+slot 5: attempt 1 is stopped (Uncommon), and may still run
+slot 2000: attempt 1 is stopped (RunTimeout), and may still run
+the adopted Pod adopted is settled
+the adopted Pod twin is settled
+failures in a row: 2, the last at 2030-01-01T12:01:00Z
+no unseen Pod has been asked for since 2030-01-01T13:00:00.000000007Z
+timers that started ahead of the clock: 1
+the next new slot is 1000`, everyPart(2).Describe())
+}
+
+// FuzzParse puts the checksum right, so that the fuzzer gets past it.
+func FuzzParse(f *testing.F) {
+	for _, name := range []string{"status-v1.json", "status-v2.json"} {
+		found, packed, err := envelope.Open(version, fixture(f, name))
+		require.NoError(f, err)
+		f.Add(found, packed)
+	}
+	f.Fuzz(func(t *testing.T, version int, packed []byte) {
+		if l, err := Parse(envelope.Seal(version, slices.Clip(packed))); err == nil {
+			back, err := Parse(l.Text())
+			require.NoError(t, err)
+			require.Equal(t, l, back)
+		}
+	})
+}
