@@ -91,8 +91,8 @@ func occupiedIndexes(pods *podSet, rules *rules, missing []ledger.Missing) Index
 // openSlots opens those of the lowest n free slots that it can. It also returns what held the
 // others back, and the end of the first retry delay among them.
 func openSlots(l *ledger.Draft, rules *rules, status *Status, occupied IndexSet, n int, now time.Time) (opened []ledger.Attempt, obstacle Reason, retry time.Time) {
-	room, delays := l.Room(rules.ledgerBudget, rules.perIndex), timing.Clock{Now: now}
 	slots := freeSlots(l, rules, status, occupied, min(n, MaxCreations))
+	room, delays := l.Room(rules.ledgerBudget, len(slots), rules.perIndex), timing.Clock{Now: now}
 	opened = make([]ledger.Attempt, 0, len(slots))
 	for _, slot := range slots {
 		switch left := room; {

@@ -150,6 +150,9 @@ func (s IndexSet) Equal(other IndexSet) bool {
 
 // fault returns what is wrong with the text that the set was unmarshalled from.
 func (s IndexSet) fault() error {
+	if s.written == "" {
+		return nil
+	}
 	_, err := ParseIndexSet(s.written)
 	return err
 }

@@ -104,10 +104,10 @@ func watchTimers(pods *podSet, rules *rules, status *Status, lag time.Duration, 
 		}
 	}
 	var own timer
-	switch verdict, judged := status.Verdict(); {
-	case !judged && !rules.suspended && rules.ActiveDeadlineSeconds != nil:
+	switch verdict := status.verdict(); {
+	case verdict == nil && !rules.suspended && rules.ActiveDeadlineSeconds != nil:
 		own = rules.deadlineTimer(status)
-	case status.Finished() && rules.TTLSecondsAfterFinished != nil && !rules.deleting:
+	case rules.TTLSecondsAfterFinished != nil && status.Finished() && !rules.deleting:
 		seconds := int64(*rules.TTLSecondsAfterFinished)
 		own = timer{start: verdict.LastTransitionTime, seconds: &seconds}
 	default:

@@ -184,10 +184,21 @@ func delayMovedBack(m *moment) bool {
 	return seenLast.Before(latest) && m.theyRetrySooner()
 }
 
-// reportedEnd returns when a Pod's first container exited, or else what stands in for that.
+// reportedEnd returns when a Pod's last container exited, or else what stands in for that.
 func reportedEnd(pod *corev1.Pod) time.Time {
-	if main := pod.Status.ContainerStatuses; len(main) > 0 && main[0].State.Terminated != nil {
-		return main[0].State.Terminated.FinishedAt.Time
+	sidecars := slices.DeleteFunc(slices.Clone(pod.Status.InitContainerStatuses), func(c corev1.ContainerStatus) bool { return c.Name == "init" })
+	var last time.Time
+	for _, containers := range [][]corev1.ContainerStatus{pod.Status.ContainerStatuses, sidecars} {
+		for _, c := range containers {
+			if c.State.Terminated == nil {
+				last = time.Time{}
+				break
+			}
+			last = slices.MaxFunc([]time.Time{last, c.State.Terminated.FinishedAt.Time}, time.Time.Compare)
+		}
+	}
+	if !last.IsZero() {
+		return last
 	}
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodReady && c.Status == corev1.ConditionFalse {

@@ -30,8 +30,8 @@ func (c *coder) require(ok bool) bool {
 // bits codes n bits, for n up to 56.
 func (c *coder) bits(v uint64, n int) uint64 {
 	if !c.reading {
-		c.pending = c.pending<<n | v
-		for c.held += n; c.held >= 8; c.held -= 8 {
+		c.pending, c.held = c.pending<<n|v, c.held+n
+		for ; c.held >= 8; c.held -= 8 {
 			c.data = append(c.data, byte(c.pending>>(c.held-8)))
 		}
 		return v

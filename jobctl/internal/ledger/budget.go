@@ -22,11 +22,13 @@ type Room struct {
 // that runs whatever the budget.
 const headerReserve = 256
 
-// Room returns what is left of a budget, where 0 is no limit. Slots can get histories only if
-// histories is set.
-func (d *Draft) Room(budget int, histories bool) Room {
+// Room returns what is left of a budget for n more slots, where a budget of 0 is no limit. Slots
+// can get histories only if histories is set.
+func (d *Draft) Room(budget, n int, histories bool) Room {
+	// A small ledger needs no measuring: no slot, record or header takes this many bytes of text.
+	const mostForSlot, mostForHeader = 110, 300
 	room := Room{bits: math.MaxInt64, histories: histories}
-	if budget == 0 {
+	if budget == 0 || len(d.adopted) == 0 && mostForHeader+mostForSlot*(d.length+len(d.stopped)+n) <= budget {
 		return room
 	}
 	room.bits = d.spareBits(budget)
@@ -69,7 +71,7 @@ func (r *Room) reserve(a Attempt, nextSlot int32) int64 {
 func (d *Draft) spareBits(budget int) int64 {
 	contents := d.contents()
 	c := coder{version: version}
-	c.ledger(&contents, contents.runs(d.Slots()))
+	c.ledger(&contents)
 	return 8*int64(envelope.Capacity(min(budget, math.MaxInt32))) - c.size() - headerReserve
 }
 

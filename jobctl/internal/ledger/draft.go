@@ -75,13 +75,18 @@ func (d *Draft) IsOpen(a Attempt) bool {
 // Slots yields, in order, the slots that have had an attempt and have not ended.
 func (d *Draft) Slots() iter.Seq[Slot] {
 	return func(yield func(Slot) bool) {
-		for stored, added := d.slots, d.added; len(stored)+len(added) > 0; {
-			next := &stored
-			if len(stored) == 0 || len(added) > 0 && added[0].Slot < stored[0].Slot {
-				next = &added
+		added := d.added
+		for _, s := range d.slots {
+			for ; len(added) > 0 && added[0].Slot < s.Slot; added = added[1:] {
+				if !added[0].ended && !yield(added[0]) {
+					return
+				}
 			}
-			s := (*next)[0]
-			*next = (*next)[1:]
+			if !s.ended && !yield(s) {
+				return
+			}
+		}
+		for _, s := range added {
 			if !s.ended && !yield(s) {
 				return
 			}
@@ -195,18 +200,21 @@ func (d *Draft) Done(budget int) *Ledger {
 	case !d.edited && next.Header == d.stored.Header && next.sameRecords(d.stored):
 		return d.stored
 	case d.edited:
-		next.slots = slices.AppendSeq(slices.Grow([]Slot(nil), d.length), d.Slots())
 		next.table = newTable(next.slots)
 	}
 	done := next
 	return &done
 }
 
-// contents has the stored slots in place of the draft's. Its empty maps are nil, so that
-// reflect.DeepEqual, in users' tests, agrees with Equal.
+// contents returns the next ledger, with the stored table. Its empty maps and lists are nil, so
+// that reflect.DeepEqual, in users' tests, agrees with Equal.
 func (d *Draft) contents() Ledger {
+	slots := d.slots
+	if d.edited {
+		slots = slices.AppendSeq(slices.Grow([]Slot(nil), d.length), d.Slots())
+	}
 	return Ledger{
-		d.Header, d.stored.slots, nilIfEmpty(d.histories), nilIfEmpty(d.stopped), nilIfEmpty(d.adopted),
+		d.Header, slots, nilIfEmpty(d.histories), nilIfEmpty(d.stopped), nilIfEmpty(d.adopted),
 		nilIfEmpty(d.kept), d.open, d.stored.table,
 	}
 }

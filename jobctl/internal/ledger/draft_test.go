@@ -130,7 +130,7 @@ func TestTheRoomThatIsSetAsideCoversEveryEnd(t *testing.T) {
 		var d Draft
 		d.Begin(nil, 1, noon)
 		for opened := true; opened; {
-			room := d.Room(budget, true)
+			room := d.Room(budget, MaxSlots, true)
 			for opened = false; room.Take(&d, d.NextSlot+gap-1); opened = true {
 				d.Open(d.NextSlot + gap - 1)
 			}
@@ -148,7 +148,7 @@ func TestTheRoomThatIsSetAsideCoversEveryEnd(t *testing.T) {
 func TestNoMoreThanMaxSlotsHaveRoom(t *testing.T) {
 	var d Draft
 	d.Begin(nil, 1, noon)
-	room := d.Room(0, false)
+	room := d.Room(0, MaxSlots, false)
 	for room.Take(&d, d.NextSlot) {
 		d.Open(d.NextSlot)
 	}

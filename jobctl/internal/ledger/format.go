@@ -2,7 +2,6 @@ package ledger
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -21,7 +20,7 @@ const OwnerBits = 30
 // Text returns the ledger as it is stored.
 func (l *Ledger) Text() string {
 	c, contents := coder{version: version}, *l
-	c.ledger(&contents, l.runs(slices.Values(l.slots)))
+	c.ledger(&contents)
 	c.pad()
 	return envelope.Seal(version, c.data)
 }
@@ -33,7 +32,7 @@ func Parse(text string) (*Ledger, error) {
 		return nil, err
 	}
 	c, l := coder{version: found, reading: true, data: packed}, new(Ledger)
-	c.ledger(l, nil)
+	c.ledger(l)
 	c.pad()
 	if c.failed {
 		return nil, envelope.ErrDamaged
@@ -42,40 +41,28 @@ func Parse(text string) (*Ledger, error) {
 	return l, nil
 }
 
-// run is slots that follow each other and are alike.
-type run struct {
-	Attempt // of the first
-	Open    bool
-	History
-	length int32
-}
-
-func (l *Ledger) runs(slots iter.Seq[Slot]) (runs []run) {
-	for s := range slots {
-		next := run{s.Attempt, s.Open, l.histories[s.Slot], 1}
-		if last := len(runs) - 1; last >= 0 && runs[last].continuesWith(&next) {
-			runs[last].length++
-		} else {
-			runs = append(runs, next)
+// runLength returns how many slots, from the first, follow each other and are alike.
+func (l *Ledger) runLength(slots []Slot) int32 {
+	next, n := slots[0], 1
+	for ; n < len(slots); n++ {
+		next.Slot++
+		if slots[n] != next || l.histories != nil && l.histories[next.Slot] != l.histories[slots[0].Slot] {
+			break
 		}
 	}
-	return runs
+	return int32(n)
 }
 
-func (r *run) continuesWith(next *run) bool {
-	return next.Slot == r.Slot+r.length && next.Number == r.Number && next.Open == r.Open && next.History == r.History
-}
-
-// ledger writes l with those runs as its slots, or reads into l. Either way it assigns to the
-// fields of l, so l must not be shared.
-func (c *coder) ledger(l *Ledger, runs []run) {
+// ledger writes l, or reads into it. Either way it assigns to the fields of l, so l must not be
+// shared.
+func (c *coder) ledger(l *Ledger) {
 	l.Owner = uint32(c.bits(uint64(l.Owner), OwnerBits))
 	l.NextSlot = c.int32(l.NextSlot, math.MaxInt32)
 	l.TopAttempt = c.int32(l.TopAttempt, math.MaxInt32)
 	l.Floor = c.int32(l.Floor, l.TopAttempt)
 	l.Streak = c.int32(l.Streak, math.MaxInt32)
 	l.LastFailure, l.StoppedAsking = c.time(l.LastFailure), c.time(l.StoppedAsking)
-	c.slots(l, runs)
+	c.slots(l)
 
 	var previous Attempt
 	var reason string
@@ -100,33 +87,31 @@ func (c *coder) ledger(l *Ledger, runs []run) {
 	})
 }
 
-func (c *coder) slots(l *Ledger, runs []run) {
-	var left, nextSlot int32
-	for i := range runs {
-		left += runs[i].length
-	}
-	left = c.int32(left, min(l.NextSlot, MaxSlots))
+// slots codes each run of like slots as one.
+func (c *coder) slots(l *Ledger) {
+	total := c.int32(int32(len(l.slots)), min(l.NextSlot, MaxSlots))
 	histories := c.flag(len(l.histories) > 0)
-	for i := 0; left > 0 && !c.failed; i++ {
-		var r run
+	for done, nextSlot := int32(0), int32(0); done < total && !c.failed; {
+		s, length := Slot{}, int32(0)
 		if !c.reading {
-			r = runs[i]
+			s, length = l.slots[done], l.runLength(l.slots[done:])
 		}
-		first := nextSlot + c.int32(r.Slot-nextSlot, l.NextSlot-left-nextSlot)
-		r.length = 1 + c.int32(r.length-1, left-1)
-		r.Number = 1 + c.int32(r.Number-1, l.TopAttempt-1)
-		r.Open = c.flag(r.Open)
-		if histories && c.flag(r.History != History{}) {
-			r.History = History{c.int32(r.Failures, math.MaxInt32), c.int32(r.Ignored, math.MaxInt32), c.time(r.FailedAt)}
+		s.Slot = nextSlot + c.int32(s.Slot-nextSlot, l.NextSlot-(total-done)-nextSlot)
+		length = 1 + c.int32(length-1, total-done-1)
+		s.Number = 1 + c.int32(s.Number-1, l.TopAttempt-1)
+		s.Open = c.flag(s.Open)
+		var h History
+		if histories {
+			h = l.histories[s.Slot]
 		}
-		nextSlot, left = first+r.length, left-r.length
-		for slot := first; c.reading && slot < nextSlot; slot++ {
-			l.slots = append(l.slots, Slot{Attempt: Attempt{slot, r.Number}, Open: r.Open})
-			if r.Open {
-				l.open++
-			}
-			if r.History != (History{}) {
-				set(&l.histories, slot, r.History)
+		if histories && c.flag(h != History{}) {
+			h = History{c.int32(h.Failures, math.MaxInt32), c.int32(h.Ignored, math.MaxInt32), c.time(h.FailedAt)}
+		}
+		nextSlot, done = s.Slot+length, done+length
+		for ; c.reading && s.Slot < nextSlot; s.Slot++ {
+			l.slots, l.open = append(l.slots, s), l.open+oneIf(s.Open)
+			if h != (History{}) {
+				set(&l.histories, s.Slot, h)
 			}
 		}
 	}

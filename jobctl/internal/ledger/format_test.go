@@ -75,10 +75,11 @@ func TestDamagedTextIsRefused(t *testing.T) {
 
 func TestTextCannotUnpackPastMaxSlots(t *testing.T) {
 	claiming := func(slots int32) error {
-		c := coder{version: version}
-		c.ledger(&Ledger{Header: Header{NextSlot: math.MaxInt32, TopAttempt: 1}}, []run{{Attempt: Attempt{0, 1}, length: slots}})
-		c.pad()
-		_, err := Parse(envelope.Seal(version, c.data))
+		l := Ledger{Header: Header{NextSlot: math.MaxInt32, TopAttempt: 1}, slots: make([]Slot, slots)}
+		for i := range slots {
+			l.slots[i].Attempt = Attempt{i, 1}
+		}
+		_, err := Parse(l.Text())
 		return err
 	}
 	require.NoError(t, claiming(MaxSlots))

@@ -110,20 +110,21 @@ func (l *Ledger) sameRecords(other *Ledger) bool {
 func (l *Ledger) Describe() string {
 	var text strings.Builder
 	at := func(t time.Time) string { return t.Format(time.RFC3339Nano) }
-	for _, run := range l.runs(slices.Values(l.slots)) {
-		slots, state := fmt.Sprint("slot ", run.Slot), "settled"
-		if run.length > 1 {
-			slots = fmt.Sprintf("slots %d-%d", run.Slot, run.Slot+run.length-1)
+	for rest := l.slots; len(rest) > 0; rest = rest[l.runLength(rest):] {
+		s, history := rest[0], l.histories[rest[0].Slot]
+		slots, state := fmt.Sprint("slot ", s.Slot), "settled"
+		if length := l.runLength(rest); length > 1 {
+			slots = fmt.Sprintf("slots %d-%d", s.Slot, s.Slot+length-1)
 		}
-		if run.Open {
+		if s.Open {
 			state = "open"
 		}
-		fmt.Fprintf(&text, "%s: attempt %d is %s", slots, run.Number, state)
-		if run.History != (History{}) {
-			fmt.Fprintf(&text, ", after %d counted and %d ignored failures", run.Failures, run.Ignored)
+		fmt.Fprintf(&text, "%s: attempt %d is %s", slots, s.Number, state)
+		if history != (History{}) {
+			fmt.Fprintf(&text, ", after %d counted and %d ignored failures", history.Failures, history.Ignored)
 		}
-		if !run.FailedAt.IsZero() {
-			fmt.Fprintf(&text, ", the last at %s", at(run.FailedAt))
+		if !history.FailedAt.IsZero() {
+			fmt.Fprintf(&text, ", the last at %s", at(history.FailedAt))
 		}
 		text.WriteByte('\n')
 	}
