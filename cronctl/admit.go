@@ -70,10 +70,13 @@ func admitTicks(l *draft, runs runSet, load *load, rules *rules, status *Status,
 			openRun(l, e, load, report)
 		default:
 			report.addRun(Planned, ReasonScheduled, &e)
-			reportOutcome(l, &outcome{e, *run}, rules.now, status, report)
+			countOutcome(l, &outcome{e, *run}, rules, status, report)
 		}
 		l.planned.add(tick, l.cursor)
-		l.cursor, status.LastScheduleTime = tick, timing.Time(tick)
+		l.cursor, l.farthest, status.LastScheduleTime = tick, timing.Zero, timing.Time(tick)
+		if l.paused != "" {
+			break // by the failure that was just counted
+		}
 	}
 	return ""
 }

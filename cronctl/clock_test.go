@@ -112,3 +112,49 @@ func TestAScheduleOfAll24HoursRunsThroughARepeatedHour(t *testing.T) {
 		assert.Equal(t, want, schedule.Count(midnight, midnight.AddDate(0, 0, 1)), expr)
 	}
 }
+
+func TestAClockThatSlipsBackDoesNotLoseARunThatIsStillToBeCreated(t *testing.T) {
+	for _, slipped := range []string{"09:59:59", "09:00"} {
+		r := newRigAt(t, "08:00", settings{Schedule: "0 10 * * *", StartingDeadlineSeconds: seconds(600)})
+		r.decide("10:00")
+		r.decide(slipped)
+		r.expect("10:00", "10:00")
+	}
+}
+
+func TestOneCallWithASlowClockDoesNotCutTheLagShort(t *testing.T) {
+	r := laggingRig(t, settings{Schedule: everyFive, ConcurrencyPolicy: cronctl.Forbid})
+	r.decide("10:00")
+	r.decide("10:05")
+	r.decide("09:00")
+	r.expect("10:05:01")
+	r.expect("10:05:11", "10:05")
+}
+
+func TestAllThatAWrongClockSkippedIsGivenBack(t *testing.T) {
+	r := newRig(t, settings{Schedule: "@hourly"})
+	r.expect(inAYear)
+	r.expect("10:00:02", "10:00")
+
+	r = newRig(t, settings{Schedule: everyFive, ConcurrencyPolicy: cronctl.Forbid, Extensions: extensions{Queue: true, CatchUp: 1000}})
+	r.expect("10:00", "10:00")
+	r.expect("10:20")
+	r.expect(inAYear)
+	r.succeed("10:21")
+	r.expect("10:21", "10:05")
+}
+
+func TestAnOutageDoesNotTakeBackTheTicksThatWereGivenBack(t *testing.T) {
+	r := newRig(t, settings{Schedule: everyFive})
+	r.expect("23:00")
+	r.expect("10:00", "10:00")
+	r.expect("22:50") // too many were missed
+	r.expect("23:03", "23:00")
+}
+
+func TestWithoutALedgerATickFromAWrongClockHoldsUpNoOthers(t *testing.T) {
+	r := newRig(t, settings{Schedule: everyFive})
+	r.Status.LastScheduleTime = at(inAYear)
+	r.expect("10:01")
+	r.expect("10:05", "10:05")
+}

@@ -15,8 +15,9 @@ func creations(l *draft, runs runSet, rules *rules, clock *timing.Clock) (create
 		if e.state != open {
 			continue
 		}
-		if e.cause == ReasonScheduled { // which its deadline or the next tick can overtake
-			clock.WakeAt(timing.Time(min(rules.deadline(e.since), rules.nextDue(rules.dueBy(rules.now)))))
+		if e.cause == ReasonScheduled {
+			// The run is given up at its deadline, or may be when the next tick comes due.
+			clock.WakeAt(timing.Time(min(rules.deadline(e.start()), rules.nextDue(rules.dueBy(rules.now)))))
 		}
 		if capacity := rules.capacity(); capacity > 0 && !rules.replaces(e) && runs.count(listedRun.running)+len(create) >= capacity {
 			wait = ReasonAlreadyActive

@@ -14,20 +14,25 @@ type draft struct {
 	edited bool
 }
 
-func beginDraft(c *CronJob, loaded *loadedSchedule) draft {
+func emptyHeader() header {
 	const zero = timing.Zero
-	d := draft{ledger: ledger{header: header{
-		name: c.Name, uid: c.UID, hashes: c.original,
-		cursor: zero, noticed: zero, farthest: zero, next: zero, lastFailure: zero, backfillCursor: zero, backfillEnd: zero,
-	}}}
+	return header{
+		created: zero, cursor: zero, noticed: zero, lastSkip: span{zero, zero}, farthest: zero,
+		next: zero, lastFailure: zero, backfillCursor: zero, backfillEnd: zero,
+	}
+}
+
+func beginDraft(c *CronJob, loaded *loadedSchedule, now int64) draft {
+	d := draft{ledger: ledger{header: emptyHeader()}}
+	d.name, d.uid, d.hashes = c.Name, c.UID, c.original
 	if stored := c.storedLedger(); stored != nil {
 		d.ledger = *stored
 	}
 	d.created = c.created(loaded)
 	d.cursor = max(d.cursor, d.created)
 	// Another controller, or an earlier format, leaves only the status to say which ticks have run.
-	if last := timing.Seconds(c.Status.LastScheduleTime); last > zero && !d.planned.contains(last) {
-		d.planned.addAllUpTo(last)
+	if last := timing.Seconds(c.Status.LastScheduleTime); last > timing.Zero && !d.planned.contains(last) {
+		d.planned.addAllUpTo(last, now)
 		d.cursor = max(d.cursor, last)
 	}
 	return d
@@ -43,7 +48,7 @@ func (d *draft) edit(i int) *entry {
 
 func (d *draft) setState(i int, state runState, now int64) *entry {
 	e := d.edit(i)
-	e.state, e.since = state, now
+	e.state, e.since, e.ahead = state, now, 0
 	return e
 }
 

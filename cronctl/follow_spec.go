@@ -30,7 +30,7 @@ func followSchedule(l *draft, rules *rules, report *report) {
 	l.hashes = loaded.hashes
 	if edited {
 		from := l.cursor
-		l.cursor = max(from, rules.now)
+		l.cursor, l.lastSkip = max(from, rules.now), span{timing.Zero, timing.Zero}
 		report.addMove(ReasonScheduleEdited, from, l.cursor, fmt.Sprintf("%.80q in %.80s applies after %s", loaded.expr, loaded.zoneName, format(l.cursor)))
 	}
 	if !edited && !first {

@@ -21,9 +21,9 @@ func giveUp(l *draft, rules *rules) {
 			why = overruled(optional.Or(rules.Extensions.Backfill, Backfill{}).Request, e.request)
 		case hold != "":
 			why = hold
-		case rules.deadline(e.since) <= rules.now:
+		case rules.deadline(e.start()) <= rules.now:
 			why = ReasonMissedDeadline
-		case rules.ticks.count(e.since, rules.dueBy(rules.now)) >= rules.catchUp():
+		case rules.ticks.count(e.start(), rules.dueBy(rules.now)) >= rules.catchUp():
 			why = ReasonSuperseded
 		}
 		if why != "" {

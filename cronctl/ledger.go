@@ -72,7 +72,9 @@ type header struct {
 
 	// Ticks up to cursor are dealt with. Those after it up to noticed are waiting, and not missed.
 	cursor, noticed int64
-	// farthest is how far the cursor had got before the clock went back.
+	// lastSkip is where the cursor was before and after missed ticks were last skipped.
+	lastSkip span
+	// farthest is how far the cursor had got before the clock went back, until another tick runs.
 	farthest int64
 	// planned holds the ticks that must not run again, wherever the cursor is.
 	planned tickSpans
@@ -100,7 +102,8 @@ type entry struct {
 
 	state runState
 	// since is when the run came due, or when its state last changed.
-	since int64
+	// ahead is how far in the future that was found to be, for as long as it still is.
+	since, ahead int64
 	// why is the reason for which the run was given up.
 	why Reason
 }
@@ -118,6 +121,9 @@ const (
 	postponed                      // the same, but it opens again when its backfill goes on
 	settled                        // only within a round, which drops the entry
 )
+
+// start returns the time from which the entry's deadline and lag count.
+func (e *entry) start() int64 { return e.since - e.ahead }
 
 func (e *entry) stopping() bool { return e.state == replaced || e.state == replacedUnseen }
 func (e *entry) wasSeen() bool  { return e.state == seen || e.state == found || e.state == replaced }

@@ -24,7 +24,7 @@ func parseLedger(text string) (*ledger, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, l := coder{version: version, data: data, reading: true}, &ledger{header: header{created: timing.Zero, farthest: timing.Zero}}
+	c, l := coder{version: version, data: data, reading: true}, &ledger{header: emptyHeader()}
 	c.ledger(l)
 	if c.failed || len(c.data) > 0 {
 		return nil, envelope.ErrDamaged
@@ -62,7 +62,7 @@ func (c *coder) ledger(l *ledger) {
 	if c.version < 2 {
 		return
 	}
-	c.times(&l.created, &l.farthest)
+	c.times(&l.created, &l.farthest, &l.lastSkip.first, &l.lastSkip.last)
 	previous, count := timing.Zero, c.length(l.planned.count, maxSpans)
 	for i := range count {
 		s := &l.planned.spans[i]
@@ -82,6 +82,7 @@ func (c *coder) entry(e *entry, cronJob string) {
 	} else {
 		choice(c, &e.state, []runState{open, seen, found, replaced, replacedUnseen, givenUp, postponed})
 		c.reason(&e.why)
+		c.number(&e.ahead, 0, timing.Last-timing.Zero)
 	}
 	c.times(&e.tick, &e.since)
 	if e.cause != ReasonScheduled {

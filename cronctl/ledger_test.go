@@ -121,7 +121,7 @@ func TestLedgerWithAnOverlongNameIsRefused(t *testing.T) {
 
 func TestLedgerStaysSmall(t *testing.T) {
 	c, _ := idle(t, nil, 1000)
-	assert.Less(t, len(c.Status.Ledger.String()), 21*1000)
+	assert.Less(t, len(c.Status.Ledger.String()), 22*1000)
 }
 
 func TestStatusDeepCopy(t *testing.T) {

@@ -25,6 +25,9 @@ func lookAhead(l *draft, rules *rules, noRoom Reason, clock *timing.Clock, repor
 		}
 	}
 	clock.WakeAt(timing.Time(l.farthest))
+	for i := range l.entries {
+		clock.WakeAt(timing.Time(l.entries[i].since)) // which is still to come only if the clock went back
+	}
 	if l.cursor > rules.now {
 		// Waking at each tick that is passed over lets the CronJob notice a clock that is put right.
 		if passed := rules.ticks.next(rules.now); passed <= l.cursor && clock.WakeAt(timing.Time(passed)) {

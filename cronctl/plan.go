@@ -81,7 +81,8 @@ type Transition struct {
 // Event is a kind of transition.
 type Event string
 
-// The events. Each tick comes in one Planned or Skipped, or lies within a Rescheduled. Each Planned
+// The events. Each tick comes in one Planned or Skipped, or lies within a Rescheduled, and
+// comes again if a clock that goes back gives it back. Each Planned
 // is followed by one Ended or Withdrawn.
 const (
 	Planned     Event = "Planned"     // a run is to be created

@@ -26,7 +26,7 @@ func Reconcile(cronJob CronJob, snapshot Snapshot) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	ledger := beginDraft(&cronJob, loaded)
+	ledger := beginDraft(&cronJob, loaded, snapshot.Now.Unix())
 	rules, clock := newRules(&cronJob, loaded, ledger.created, &snapshot), timing.Clock{Now: snapshot.Now}
 	plan := Plan{Status: cronJob.Status}
 	status, report := &plan.Status, (*report)(&plan.Transitions)

@@ -65,8 +65,8 @@ func (r *rules) deadline(dueAt int64) int64 {
 func (r *rules) catchUp() int64 { return int64(max(r.Extensions.CatchUp, 1)) }
 
 // shownBy returns the time from which every snapshot shows a run, if it exists. It was created, if
-// at all, before its entry last changed, which was less than a second after since.
-func (r *rules) shownBy(e *entry) int64 { return e.since + 1 + r.lag }
+// at all, before its entry last changed, which was within the second that the entry records.
+func (r *rules) shownBy(e *entry) int64 { return e.start() + 1 + r.lag }
 
 // mayBeHidden reports whether a run that the snapshot does not show may exist all the same.
 func (r *rules) mayBeHidden(e *entry) bool {

@@ -38,19 +38,11 @@ func settle(l *draft, runs runSet, rules *rules, status *Status, clock *timing.C
 
 	slices.SortStableFunc(outcomes, func(a, b outcome) int { return a.run.Finished.Compare(b.run.Finished) })
 	for i := range outcomes {
-		switch reportOutcome(l, &outcomes[i], rules.now, status, report) {
-		case ReasonSucceeded:
-			l.failures = 0
-		case ReasonFailed:
-			l.failures++
-			if limit := int64(rules.Extensions.PauseAfterFailures); limit > 0 && l.failures >= limit && l.paused == "" {
-				l.pause(ReasonTooManyFailures, "failed runs in a row", l.failures, report)
-			}
-		}
+		countOutcome(l, &outcomes[i], rules, status, report)
 	}
 
-	// An adopted run's success is recorded too. A failure is not, because a replaced run would pass
-	// for one once its entry is gone. Nor is a success before the time that it claims.
+	// An adopted run's success is recorded too, once its finish time has come. Its failure is not,
+	// because a replaced run would look the same once its entry is gone.
 	for _, run := range runs {
 		if at := timing.Seconds(run.Finished); run.phase == succeeded && !clock.WakeAt(timing.Time(at)) {
 			status.noteSuccess(at, rules.now)
@@ -58,9 +50,9 @@ func settle(l *draft, runs runSet, rules *rules, status *Status, clock *timing.C
 	}
 }
 
-// reportOutcome reports how a run ended, and records when.
-func reportOutcome(l *draft, o *outcome, now int64, status *Status, report *report) Reason {
-	finished := now
+// countOutcome reports how a run ended, records when, and counts the failures in a row.
+func countOutcome(l *draft, o *outcome, rules *rules, status *Status, report *report) {
+	now, finished := rules.now, rules.now
 	if !o.run.Finished.IsZero() {
 		finished = min(timing.Seconds(o.run.Finished), now)
 	}
@@ -71,15 +63,17 @@ func reportOutcome(l *draft, o *outcome, now int64, status *Status, report *repo
 	case o.run.phase == disowned:
 		event, reason = Withdrawn, ReasonNameTaken
 	case o.run.phase == succeeded:
-		reason = ReasonSucceeded
+		reason, l.failures = ReasonSucceeded, 0
 		status.noteSuccess(finished, now)
 	case o.stopping():
 		reason = ReasonReplaced // it has not failed, whatever it exits with
 	default:
-		l.lastFailure = max(l.lastFailure, finished)
+		l.lastFailure, l.failures = max(l.lastFailure, finished), l.failures+1
 	}
 	report.addRun(event, reason, &o.entry)
-	return reason
+	if limit := int64(rules.Extensions.PauseAfterFailures); reason == ReasonFailed && limit > 0 && l.failures >= limit && l.paused == "" {
+		l.pause(ReasonTooManyFailures, "failed runs in a row", l.failures, report)
+	}
 }
 
 // noteSuccess keeps the latest success, unless a clock that was ahead recorded that.

@@ -6,7 +6,7 @@ import (
 
 // skipMissed cuts the ticks that are due down to those that are to run.
 func skipMissed(l *draft, rules *rules, report *report) {
-	dueAt := rules.nextDue(l.cursor)
+	before, dueAt := l.cursor, rules.nextDue(l.cursor)
 	if dueAt > rules.now || rules.hold(l) != "" {
 		return
 	}
@@ -21,6 +21,9 @@ func skipMissed(l *draft, rules *rules, report *report) {
 		}
 	}
 	l.noticed = max(l.noticed, latest)
+	if l.cursor > before {
+		l.lastSkip = span{before, l.cursor}
+	}
 }
 
 func applyMissedStartLimit(l *draft, rules *rules, latest int64, report *report) {

@@ -13,7 +13,10 @@ type tickSpans struct {
 	count int
 }
 
-const maxSpans = 4
+const (
+	maxSpans = 4
+	day      = 24 * 60 * 60
+)
 
 // span includes both its ends.
 type span struct{ first, last int64 }
@@ -36,7 +39,8 @@ func (t *tickSpans) add(tick, cursor int64) {
 	}
 	spans := slices.Insert(append(make([]span, 0, maxSpans+1), t.list()...), at, span{tick, tick})
 	if len(spans) > maxSpans {
-		// The gap to close is the shortest for its distance from now, which a wrong clock's is not.
+		// One gap has to close. A wrong clock leaves a long gap that is close to the present, so a gap
+		// is worth keeping by its length, divided by how far it reaches from this tick.
 		worth := func(i int) float64 {
 			from, to := spans[i].last, spans[i+1].first
 			return float64(to-from) / float64(max(to, tick)-min(from, tick))
@@ -52,9 +56,14 @@ func (t *tickSpans) add(tick, cursor int64) {
 	t.count = copy(t.spans[:], spans)
 }
 
-func (t *tickSpans) addAllUpTo(last int64) {
+// addAllUpTo is for when only the last planned tick is known. If that is days ahead of now, a wrong
+// clock planned it, and is taken to have run for a day at most.
+func (t *tickSpans) addAllUpTo(last, now int64) {
 	for _, s := range t.list() {
 		last = max(last, s.last)
 	}
 	*t = tickSpans{[maxSpans]span{{timing.Zero, last}}, 1}
+	if last-now > 2*day {
+		*t = tickSpans{[maxSpans]span{{timing.Zero, now - 1}, {last - day, last}}, 2}
+	}
 }

@@ -11,43 +11,43 @@ import (
 	"github.com/jobplan/jobplan/cronctl"
 )
 
-func day(n int) string { return fmt.Sprintf("2030-01-%02dT00:00:00Z", n) }
+func midnight(n int) string { return fmt.Sprintf("2030-01-%02dT00:00:00Z", n) }
 
 func TestALaterTickSupersedesARunThatWasNeverCreated(t *testing.T) {
 	for name, c := range map[string]struct {
 		settings
 		want []string
 	}{
-		"Allow":   {settings{}, []string{day(8)}},
-		"Forbid":  {settings{ConcurrencyPolicy: cronctl.Forbid}, []string{day(8)}},
-		"Replace": {settings{ConcurrencyPolicy: cronctl.Replace}, []string{day(8)}},
-		"catchUp": {settings{Extensions: extensions{CatchUp: 3}}, []string{day(6), day(7), day(8)}},
+		"Allow":   {settings{}, []string{midnight(8)}},
+		"Forbid":  {settings{ConcurrencyPolicy: cronctl.Forbid}, []string{midnight(8)}},
+		"Replace": {settings{ConcurrencyPolicy: cronctl.Replace}, []string{midnight(8)}},
+		"catchUp": {settings{Extensions: extensions{CatchUp: 3}}, []string{midnight(6), midnight(7), midnight(8)}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.Schedule = "@daily"
 			failing, crashed := newRig(t, c.settings), newRig(t, c.settings)
 			for n := 2; n < 8; n++ {
-				failing.decide(day(n))
+				failing.decide(midnight(n))
 			}
-			failing.expect(day(8), c.want...)
-			crashed.decide(day(2))
-			crashed.expect(day(8), c.want...)
+			failing.expect(midnight(8), c.want...)
+			crashed.decide(midnight(2))
+			crashed.expect(midnight(8), c.want...)
 		})
 	}
 }
 
 func TestUnderALagTodaysTickWaitsUntilYesterdaysRunIsKnownNotToExist(t *testing.T) {
 	r := laggingRig(t, settings{Schedule: "@daily", ConcurrencyPolicy: cronctl.Forbid})
-	r.decide(day(2))
-	r.expect(day(3))
-	r.expect("2030-01-03T00:00:11Z", day(3))
+	r.decide(midnight(2))
+	r.expect(midnight(3))
+	r.expect("2030-01-03T00:00:11Z", midnight(3))
 	r.reported("Withdrawn Superseded", "Planned Scheduled")
 }
 
 func TestTooManyMissedStartsSupersedeARunThatWasNeverCreated(t *testing.T) {
 	r := newRig(t, settings{Schedule: everyFive})
 	r.decide("10:00")
-	r.expect(day(3))
+	r.expect(midnight(3))
 }
 
 func TestABackfillThatWasNeverCreatedWaitsOutASuspension(t *testing.T) {
@@ -122,4 +122,11 @@ func TestAnErrorGivesNoAdviceThatChangesAScheduleAndLongOnesAreRefused(t *testin
 	assert.NotContains(t, err.Error(), "drop")
 	_, err = cronctl.ParseSchedule(strings.Repeat("1,", cronctl.MaxScheduleLength)+"1 * * * *", nil)
 	require.ErrorContains(t, err, "at most 4096 bytes")
+}
+
+func TestATicksRunThatIsFoundFailedCountsTowardsAPause(t *testing.T) {
+	r := newRig(t, settings{Schedule: everyFive, Extensions: extensions{PauseAfterFailures: 1}})
+	r.Failed = runs(runAt("10:00"))
+	r.decide("10:01")
+	r.reported("Planned Scheduled", "Ended Failed", "Paused TooManyFailures")
 }

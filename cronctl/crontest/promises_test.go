@@ -89,7 +89,7 @@ func TestPromiseCostFollowsLiveRuns(t *testing.T) {
 			for _, transition := range r.Plan.Transitions {
 				live += map[cronctl.Event]int{cronctl.Planned: 1, cronctl.Ended: -1, cronctl.Withdrawn: -1}[transition.Type]
 			}
-			require.LessOrEqual(t, len(r.Plan.Status.Ledger.String()), 200+28*live)
+			require.LessOrEqual(t, len(r.Plan.Status.Ledger.String()), 220+36*live)
 			require.LessOrEqual(t, len(r.Plan.Status.Active), len(r.Snapshot.Running))
 		}
 	})
