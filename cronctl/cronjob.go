@@ -36,7 +36,7 @@ func New(name, uid string, created time.Time, spec Spec) (CronJob, error) {
 	c := CronJob{Name: name, UID: uid, Created: created, Spec: withDefaults(spec)}.Load()
 	var f faults
 	checkCreated(&f, created)
-	checkName(&f, name)
+	checkName(&f, &c)
 	f.AddIf(uid == "", "metadata.uid", "is required")
 	checkSpec(&f, &c, nil)
 	if err := f.Err(); err != nil {
@@ -52,11 +52,14 @@ func New(name, uid string, created time.Time, spec Spec) (CronJob, error) {
 func (c CronJob) Update(spec Spec) (CronJob, error) {
 	c = c.Load()
 	c.rememberSchedule()
-	old := c.Spec.Settings
+	old := c.Spec
 	c.Spec = withDefaults(spec)
 	c = c.Load()
 	var f faults
-	checkSpec(&f, &c, &old)
+	if old.JobTemplate == nil && c.Spec.JobTemplate != nil {
+		checkName(&f, &c)
+	}
+	checkSpec(&f, &c, &old.Settings)
 	if err := f.Err(); err != nil {
 		return CronJob{}, err
 	}

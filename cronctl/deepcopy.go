@@ -25,7 +25,14 @@ func (s *Settings) DeepCopyInto(out *Settings) {
 	optional.Unshare(&out.StartingDeadlineSeconds)
 	optional.Unshare(&out.Suspend)
 	optional.Unshare(&out.SuccessfulJobsHistoryLimit, &out.FailedJobsHistoryLimit)
-	optional.Unshare(&out.Extensions.Backfill)
+	s.Extensions.copyInto(&out.Extensions)
+}
+
+func (e *Extensions) copyInto(out *Extensions) {
+	*out = *e
+	out.AlsoAt, out.Except = slices.Clone(e.AlsoAt), slices.Clone(e.Except)
+	optional.Unshare(&out.NotBefore, &out.NotAfter, &out.Phase)
+	optional.Unshare(&out.Backfill)
 }
 
 // DeepCopyInto makes out a copy that shares nothing mutable.

@@ -22,7 +22,8 @@ type (
 
 const everyFive = "*/5 * * * *"
 
-func seconds(n int64) *int64 { return &n }
+func seconds(n int64) *int64      { return &n }
+func when(text string) *time.Time { return jobctl.Ptr(at(text)) }
 
 // rig drives a CronJob named "c" by hand, from 09:58. The status goes through JSON after each plan.
 type rig struct {

@@ -13,7 +13,7 @@ type Spec struct {
 	Settings `json:",inline"`
 
 	// JobTemplate is what [CronJob.Stamp] makes Jobs from. No decision reads it, and a caller whose
-	// runs are not Jobs leaves it nil.
+	// runs are not Jobs leaves it nil. The CronJob's name can then be any text of up to 253 bytes.
 	// +optional
 	JobTemplate *JobTemplate `json:"jobTemplate,omitempty"`
 }
@@ -43,7 +43,8 @@ type TemplateMetadata struct {
 // Settings is all of a CronJob's spec but its template. A custom resource can inline it beside a
 // template of its own.
 type Settings struct {
-	// Schedule is a cron expression of five fields, or a macro such as @daily or "@every 90s".
+	// Schedule is a cron expression, or a macro such as @daily or "@every 90s". It has five fields,
+	// unless the extensions give a dialect.
 	Schedule string `json:"schedule"`
 
 	// TimeZone is the IANA name of the zone in which the schedule is read. The default is UTC,
@@ -95,6 +96,46 @@ const (
 
 // Extensions are the settings that batch/v1 lacks. Each is off by default.
 type Extensions struct {
+	// Dialect says how schedule, alsoAt and except are written. The default is Standard.
+	// +optional
+	Dialect Dialect `json:"dialect,omitempty"`
+
+	// AlsoAt lists more schedules. An instant that several select is one tick. Of all a CronJob's
+	// schedules, only one may be @every.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=30
+	AlsoAt []string `json:"alsoAt,omitempty"`
+
+	// Except lists schedules whose minutes are left out, as "* * 25 12 *" leaves out a day.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=30
+	Except []string `json:"except,omitempty"`
+
+	// NotBefore is the earliest time that can be a tick. With catchUp, the ticks since then are due
+	// even if they came before the CronJob was created.
+	// +optional
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Format=date-time
+	NotBefore *time.Time `json:"notBefore,omitempty"`
+
+	// NotAfter is the latest time that can be a tick.
+	// +optional
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Format=date-time
+	NotAfter *time.Time `json:"notAfter,omitempty"`
+
+	// Phase is a time from which @every counts, both forwards and backwards. The default is
+	// notBefore, or else the CronJob's creation.
+	// +optional
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Format=date-time
+	Phase *time.Time `json:"phase,omitempty"`
+
 	// JitterSeconds delays each tick's run by less than this, and never as far as the next tick. The
 	// delay follows from the CronJob's name and UID and the tick. The starting deadline counts from
 	// its end.
@@ -116,6 +157,14 @@ type Extensions struct {
 	// +optional
 	Queue bool `json:"queue,omitempty"`
 
+	// KeepEarliest runs the earliest of the ticks that are missed or queued, and not the latest.
+	// +optional
+	KeepEarliest bool `json:"keepEarliest,omitempty"`
+
+	// SkipWhileSuspended gives up the ticks of a suspension, so that none runs when it ends.
+	// +optional
+	SkipWhileSuspended bool `json:"skipWhileSuspended,omitempty"`
+
 	// MissedStartLimit is how many ticks, found due at once, are too many. The default is 100. With
 	// catchUp there is no limit unless this or onMissedStartLimit is set.
 	// +optional
@@ -128,6 +177,11 @@ type Extensions struct {
 	// PauseAfterFailures pauses the CronJob when this many of its runs in a row have failed.
 	// +optional
 	PauseAfterFailures int32 `json:"pauseAfterFailures,omitempty"`
+
+	// PauseAfterSuccesses pauses the CronJob when this many of its runs have succeeded since it was
+	// set, or since the last such pause.
+	// +optional
+	PauseAfterSuccesses int32 `json:"pauseAfterSuccesses,omitempty"`
 
 	// Resume is a request number: raise it to end a pause. Suspending and resuming the CronJob, or
 	// removing the setting that paused it, does the same. The ticks of a pause are skipped.
@@ -143,6 +197,20 @@ type Extensions struct {
 	// +optional
 	Backfill *Backfill `json:"backfill,omitempty"`
 }
+
+// Dialect is a way to write a cron expression. Six fields mean different things to different
+// schedulers, so it is never guessed.
+// +kubebuilder:validation:Enum=Standard;Seconds;Quartz;AWS;Nomad
+type Dialect string
+
+// The dialects. In Quartz and AWS, Sunday is 1 and one of the two day fields is "?".
+const (
+	Standard Dialect = "Standard" // minute to weekday, as in Kubernetes
+	Seconds  Dialect = "Seconds"  // the same, after optional seconds, as in robfig/cron
+	Quartz   Dialect = "Quartz"   // seconds to weekday, and an optional year
+	AWS      Dialect = "AWS"      // minute to weekday, and year, as in EventBridge; also inside cron(...)
+	Nomad    Dialect = "Nomad"    // five fields; six, with a year; or seven, with seconds too
+)
 
 // MissedStartAction says what to do about too many missed starts.
 // +kubebuilder:validation:Enum=Skip;RunLatest;Pause

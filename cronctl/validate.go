@@ -3,6 +3,7 @@ package cronctl
 import (
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/jobplan/jobplan/internal/dnsname"
 	"github.com/jobplan/jobplan/internal/fault"
@@ -15,6 +16,8 @@ const (
 	maxName = 52
 	// maxStoredName is the longest name of any object in an API server.
 	maxStoredName = 253
+	// maxListed is the most schedules in alsoAt, and in except.
+	maxListed = 30
 )
 
 // Validate returns the [jobctl.FieldErrors] that New would, or nil.
@@ -29,11 +32,16 @@ func checkCreated(f *faults, created time.Time) {
 	f.AddIf(created.IsZero(), "metadata.creationTimestamp", "is required: the first tick to run is the one after it")
 }
 
-func checkName(f *faults, name string) {
-	if len(name) > maxName {
-		f.Addf("metadata.name", "must be at most %d characters, which leaves room in the names of its Jobs", maxName)
-	} else if err := dnsname.Subdomain(name); err != nil {
-		f.Add("metadata.name", err.Error())
+// checkName applies the rules of Kubernetes only if the runs are Jobs.
+func checkName(f *faults, c *CronJob) {
+	const path = "metadata.name"
+	switch {
+	case c.Spec.JobTemplate != nil && len(c.Name) > maxName:
+		f.Addf(path, "must be at most %d characters, which leaves room in the names of its Jobs", maxName)
+	case c.Spec.JobTemplate != nil:
+		f.AddError(path, dnsname.Subdomain(c.Name))
+	case c.Name == "" || len(c.Name) > maxStoredName || !utf8.ValidString(c.Name):
+		f.Addf(path, "must be 1 to %d bytes of UTF-8", maxStoredName)
 	}
 }
 
@@ -73,10 +81,8 @@ func checkSettings(f *faults, s *Settings) {
 	fault.AtLeast(f, "spec.startingDeadlineSeconds", s.StartingDeadlineSeconds, 0)
 	fault.AtLeast(f, "spec.successfulJobsHistoryLimit", s.SuccessfulJobsHistoryLimit, 0)
 	fault.AtLeast(f, "spec.failedJobsHistoryLimit", s.FailedJobsHistoryLimit, 0)
-	if s.Extensions != (Extensions{}) {
-		checkExtensions(f, &s.Extensions)
-		checkCombinations(f, s)
-	}
+	checkExtensions(f, &s.Extensions)
+	checkCombinations(f, s)
 }
 
 const extensions = "spec.extensions."
@@ -86,6 +92,7 @@ func checkExtensions(f *faults, e *Extensions) {
 	fault.AtLeast(f, extensions+"catchUp", &e.CatchUp, 0)
 	fault.AtLeast(f, extensions+"maxConcurrent", &e.MaxConcurrent, 0)
 	fault.AtLeast(f, extensions+"pauseAfterFailures", &e.PauseAfterFailures, 0)
+	fault.AtLeast(f, extensions+"pauseAfterSuccesses", &e.PauseAfterSuccesses, 0)
 	fault.AtLeast(f, extensions+"resume", &e.Resume, 0)
 	fault.AtLeast(f, extensions+"trigger", &e.Trigger, 0)
 	if e.MissedStartLimit < 0 || e.MissedStartLimit == 1 {
@@ -95,6 +102,16 @@ func checkExtensions(f *faults, e *Extensions) {
 	case "", Skip, RunLatest, Pause:
 	default:
 		f.Addf(extensions+"onMissedStartLimit", "must be Skip, RunLatest or Pause, not %.40q", e.OnMissedStartLimit)
+	}
+	switch e.Dialect {
+	case "", Standard, Seconds, Quartz, AWS, Nomad:
+	default:
+		f.Addf(extensions+"dialect", "must be Standard, Seconds, Quartz, AWS or Nomad, not %.40q", e.Dialect)
+	}
+	f.AddIf(len(e.AlsoAt) > maxListed, extensions+"alsoAt", "must have at most 30 schedules")
+	f.AddIf(len(e.Except) > maxListed, extensions+"except", "must have at most 30 schedules")
+	if e.NotBefore != nil && e.NotAfter != nil && e.NotAfter.Before(*e.NotBefore) {
+		f.Add(extensions+"notAfter", "must not be before notBefore")
 	}
 	if b := e.Backfill; b != nil {
 		f.AddIf(b.Request < 1, extensions+"backfill.request", "must be at least 1")
@@ -112,6 +129,9 @@ func checkCombinations(f *faults, s *Settings) {
 	}
 	if e.Queue && !limited {
 		f.Add(extensions+"queue", "needs concurrencyPolicy Forbid, or maxConcurrent: otherwise no tick has to wait")
+	}
+	if e.KeepEarliest && e.CatchUp > 1 {
+		f.Add(extensions+"keepEarliest", "cannot go with a catchUp of more than 1: it keeps one tick")
 	}
 	switch limit := e.missedStartLimit(); {
 	case e.CatchUp <= 1:

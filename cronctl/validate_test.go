@@ -87,13 +87,30 @@ func TestTemplateGetsOnlyTheDefaultOfItsConditionPatterns(t *testing.T) {
 }
 
 func TestBadNamesAndZones(t *testing.T) {
-	spec := cronctl.Spec{Settings: settings{Schedule: everyFive}}
+	spec := cronctl.Spec{Settings: settings{Schedule: everyFive}, JobTemplate: template()}
 	for _, name := range []string{strings.Repeat("a", 53), "Upper", "a_b", "a-"} {
 		assert.Equal(t, []string{"metadata.name"}, refused(t, cronctl.Validate(name, spec)), name)
 	}
 	for _, name := range []string{"", "local", "America", "America//New_York", "./UTC", "Europe/Berlin/", " UTC"} {
 		spec.TimeZone = &name
 		assert.Equal(t, []string{"spec.timeZone"}, refused(t, cronctl.Validate("c", spec)), name)
+	}
+}
+
+func TestAnyTextNamesACronJobWhoseRunsAreNotJobs(t *testing.T) {
+	spec := cronctl.Spec{Settings: settings{Schedule: everyFive}}
+	for _, name := range []string{"tenant/Nightly_ETL", "été\n", strings.Repeat("a", 253)} {
+		c, err := cronctl.New(name, "uid", at("09:58"), spec)
+		require.NoError(t, err)
+		r := &rig{t: t, CronJob: c}
+		assert.Equal(t, name+"-31558200", r.step("10:00").Create[0].Name)
+		assert.Len(t, r.step("10:01").Status.Active, 1)
+
+		_, err = c.Update(cronctl.Spec{Settings: spec.Settings, JobTemplate: template()})
+		assert.Equal(t, []string{"metadata.name"}, refused(t, err))
+	}
+	for _, name := range []string{"", "\xff", strings.Repeat("a", 254)} {
+		assert.Equal(t, []string{"metadata.name"}, refused(t, cronctl.Validate(name, spec)), name)
 	}
 }
 
@@ -107,6 +124,12 @@ func TestExtensionsThatMeanNothingAreRefused(t *testing.T) {
 		{"", extensions{CatchUp: -1}, "catchUp"},
 		{"", extensions{MaxConcurrent: -1}, "maxConcurrent"},
 		{"", extensions{PauseAfterFailures: -1}, "pauseAfterFailures"},
+		{"", extensions{PauseAfterSuccesses: -1}, "pauseAfterSuccesses"},
+		{"", extensions{Dialect: "quartz"}, "dialect"},
+		{"", extensions{AlsoAt: slices.Repeat([]string{"@daily"}, 31)}, "alsoAt"},
+		{"", extensions{Except: slices.Repeat([]string{"@daily"}, 31)}, "except"},
+		{"", extensions{NotBefore: when("02:00"), NotAfter: when("01:00")}, "notAfter"},
+		{"", extensions{KeepEarliest: true, CatchUp: 2}, "keepEarliest"},
 		{"", extensions{Resume: -1}, "resume"},
 		{"", extensions{Trigger: -1}, "trigger"},
 		{"", extensions{MissedStartLimit: 1}, "missedStartLimit"},
@@ -146,7 +169,10 @@ func TestNewSharesNothingWithItsSpec(t *testing.T) {
 	spec := cronctl.Spec{JobTemplate: template(), Settings: settings{
 		Schedule: everyFive, TimeZone: jobctl.Ptr("UTC"), StartingDeadlineSeconds: seconds(5), Suspend: jobctl.Ptr(true),
 		SuccessfulJobsHistoryLimit: jobctl.Ptr[int32](5), FailedJobsHistoryLimit: jobctl.Ptr[int32](5),
-		ConcurrencyPolicy: cronctl.Allow, Extensions: extensions{Backfill: backfill(1, "01:00", "02:00")},
+		ConcurrencyPolicy: cronctl.Allow, Extensions: extensions{
+			Backfill: backfill(1, "01:00", "02:00"), AlsoAt: []string{"@every 1h"}, Except: []string{"@daily"},
+			NotBefore: when("01:00"), NotAfter: when("02:00"), Phase: when("03:00"),
+		},
 	}}
 	want := viaJSON(t, spec)
 	c, err := cronctl.New("c", "uid", at("00:00"), spec)
@@ -154,7 +180,9 @@ func TestNewSharesNothingWithItsSpec(t *testing.T) {
 
 	*spec.TimeZone, *spec.StartingDeadlineSeconds, *spec.Suspend = "", 0, false
 	*spec.SuccessfulJobsHistoryLimit, *spec.FailedJobsHistoryLimit, *spec.JobTemplate.Spec.Parallelism = 0, 0, 0
-	spec.Extensions.Backfill.Request++
+	e := &spec.Extensions
+	e.Backfill.Request++
+	e.AlsoAt[0], e.Except[0], *e.NotBefore, *e.NotAfter, *e.Phase = "", "", time.Time{}, time.Time{}, time.Time{}
 	clear(spec.JobTemplate.Metadata.Labels)
 	clear(spec.JobTemplate.Metadata.Annotations)
 	assert.Equal(t, want, c.Spec)

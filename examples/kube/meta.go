@@ -64,16 +64,13 @@ func decodeExtensions[E any](text string) (E, error) {
 	return extensions, nil
 }
 
-func setExtensions[E comparable](meta *metav1.ObjectMeta, extensions E) error {
-	var (
-		none E
-		text []byte
-		err  error
-	)
-	if extensions != none {
-		if text, err = json.Marshal(extensions); err != nil {
-			return &AnnotationError{ExtensionsAnnotation, err}
-		}
+func setExtensions[E any](meta *metav1.ObjectMeta, extensions E) error {
+	text, err := json.Marshal(extensions)
+	if err != nil {
+		return &AnnotationError{ExtensionsAnnotation, err}
+	}
+	if string(text) == "{}" {
+		text = nil
 	}
 	annotate(meta, ExtensionsAnnotation, string(text))
 	return nil

@@ -257,6 +257,7 @@ func (f *faults) checkMetadata(path string, labels, annotations map[string]strin
 
 var jsonKinds = map[reflect.Kind]string{
 	reflect.Bool: "true or false", reflect.Int32: "a whole number", reflect.Int64: "a whole number", reflect.Struct: "an object",
+	reflect.Slice: "a list",
 }
 
 // readExtensions reads the annotation as strictly as the rest of a spec.
@@ -291,11 +292,15 @@ func (f *faults) readExtensions(prefix string, annotations map[string]string, in
 // badTime returns the path of a time in some extensions that cannot be read. The error
 // of a time.Time does not say which field it is for.
 func badTime(extensions string) string {
-	var raw struct{ Backfill Fields }
-	_ = json.Unmarshal([]byte(extensions), &raw) // other faults are the caller's to report
-	for _, name := range []string{"from", "to"} {
-		if value := raw.Backfill[name]; value != nil && json.Unmarshal(value, new(time.Time)) != nil {
-			return "backfill." + name
+	for _, path := range []string{"notBefore", "notAfter", "phase", "backfill.from", "backfill.to"} {
+		value := json.RawMessage(extensions)
+		for name := range strings.SplitSeq(path, ".") {
+			var fields Fields
+			_ = json.Unmarshal(value, &fields) // other faults are the caller's to report
+			value = fields[name]
+		}
+		if value != nil && json.Unmarshal(value, new(time.Time)) != nil {
+			return path
 		}
 	}
 	return ""

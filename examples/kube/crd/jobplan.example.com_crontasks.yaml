@@ -50,6 +50,15 @@ spec:
               extensions:
                 description: Extensions are the settings that batch/v1 lacks.
                 properties:
+                  alsoAt:
+                    description: |-
+                      AlsoAt lists more schedules. An instant that several select is one tick. Of all a CronJob's
+                      schedules, only one may be @every.
+                    items:
+                      type: string
+                    maxItems: 30
+                    type: array
+                    x-kubernetes-list-type: atomic
                   backfill:
                     description: Backfill asks for a run for each tick of a time in
                       the past. Removing it cancels what is left.
@@ -79,6 +88,24 @@ spec:
                       and beyond this number the oldest are dropped. The default is 1: the latest only.
                     format: int32
                     type: integer
+                  dialect:
+                    description: Dialect says how schedule, alsoAt and except are
+                      written. The default is Standard.
+                    enum:
+                    - Standard
+                    - Seconds
+                    - Quartz
+                    - AWS
+                    - Nomad
+                    type: string
+                  except:
+                    description: Except lists schedules whose minutes are left out,
+                      as "* * 25 12 *" leaves out a day.
+                    items:
+                      type: string
+                    maxItems: 30
+                    type: array
+                    x-kubernetes-list-type: atomic
                   jitterSeconds:
                     description: |-
                       JitterSeconds delays each tick's run by less than this, and never as far as the next tick. The
@@ -86,6 +113,10 @@ spec:
                       its end.
                     format: int64
                     type: integer
+                  keepEarliest:
+                    description: KeepEarliest runs the earliest of the ticks that
+                      are missed or queued, and not the latest.
+                    type: boolean
                   maxConcurrent:
                     description: |-
                       MaxConcurrent limits the unfinished runs under Allow. A tick that finds so many is treated as
@@ -98,6 +129,16 @@ spec:
                       catchUp there is no limit unless this or onMissedStartLimit is set.
                     format: int32
                     type: integer
+                  notAfter:
+                    description: NotAfter is the latest time that can be a tick.
+                    format: date-time
+                    type: string
+                  notBefore:
+                    description: |-
+                      NotBefore is the earliest time that can be a tick. With catchUp, the ticks since then are due
+                      even if they came before the CronJob was created.
+                    format: date-time
+                    type: string
                   onMissedStartLimit:
                     description: OnMissedStartLimit says what to do about too many
                       missed starts. The default is Skip.
@@ -111,6 +152,18 @@ spec:
                       of its runs in a row have failed.
                     format: int32
                     type: integer
+                  pauseAfterSuccesses:
+                    description: |-
+                      PauseAfterSuccesses pauses the CronJob when this many of its runs have succeeded since it was
+                      set, or since the last such pause.
+                    format: int32
+                    type: integer
+                  phase:
+                    description: |-
+                      Phase is a time from which @every counts, both forwards and backwards. The default is
+                      notBefore, or else the CronJob's creation.
+                    format: date-time
+                    type: string
                   queue:
                     description: |-
                       Queue makes a tick that Forbid or maxConcurrent would skip wait its turn. Forbid with queue
@@ -122,6 +175,10 @@ spec:
                       removing the setting that paused it, does the same. The ticks of a pause are skipped.
                     format: int64
                     type: integer
+                  skipWhileSuspended:
+                    description: SkipWhileSuspended gives up the ticks of a suspension,
+                      so that none runs when it ends.
+                    type: boolean
                   trigger:
                     description: |-
                       Trigger is a request number: raise it to ask for one run now, even of a suspended or paused
@@ -137,8 +194,9 @@ spec:
                 format: int32
                 type: integer
               schedule:
-                description: Schedule is a cron expression of five fields, or a macro
-                  such as @daily or "@every 90s".
+                description: |-
+                  Schedule is a cron expression, or a macro such as @daily or "@every 90s". It has five fields,
+                  unless the extensions give a dialect.
                 type: string
               startingDeadlineSeconds:
                 description: |-
