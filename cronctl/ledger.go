@@ -1,6 +1,7 @@
 package cronctl
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -55,6 +56,18 @@ func (l Ledger) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
 func (l *Ledger) UnmarshalText(text []byte) error {
 	l.contents, l.unreadable = envelope.Read(string(text), parseLedger)
 	return nil
+}
+
+// MarshalJSON returns the text as a string. Kubernetes' converters do not look for MarshalText.
+func (l Ledger) MarshalJSON() ([]byte, error) { return json.Marshal(l.String()) }
+
+// UnmarshalJSON is UnmarshalText for a string.
+func (l *Ledger) UnmarshalJSON(data []byte) error {
+	var text string
+	if err := json.Unmarshal(data, &text); err != nil {
+		return err
+	}
+	return l.UnmarshalText([]byte(text))
 }
 
 // ledger is what a Ledger holds.

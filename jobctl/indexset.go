@@ -1,6 +1,7 @@
 package jobctl
 
 import (
+	"encoding/json"
 	"fmt"
 	"iter"
 	"math"
@@ -83,6 +84,18 @@ func (s *IndexSet) UnmarshalText(text []byte) error {
 		s.written = string(text)
 	}
 	return nil
+}
+
+// MarshalJSON returns the text as a string. Kubernetes' converters do not look for MarshalText.
+func (s IndexSet) MarshalJSON() ([]byte, error) { return json.Marshal(s.text()) }
+
+// UnmarshalJSON is UnmarshalText for a string.
+func (s *IndexSet) UnmarshalJSON(data []byte) error {
+	var text string
+	if err := json.Unmarshal(data, &text); err != nil {
+		return err
+	}
+	return s.UnmarshalText([]byte(text))
 }
 
 // MarshalText returns the set as text. One that was unmarshalled from faulty text, or

@@ -1,6 +1,8 @@
 package jobctl
 
 import (
+	"encoding/json"
+
 	"github.com/jobplan/jobplan/internal/envelope"
 	"github.com/jobplan/jobplan/jobctl/internal/ledger"
 )
@@ -57,4 +59,16 @@ func (l Ledger) MarshalText() ([]byte, error) { return []byte(l.String()), nil }
 func (l *Ledger) UnmarshalText(text []byte) error {
 	l.contents, l.unreadable = envelope.Read(string(text), ledger.Parse)
 	return nil
+}
+
+// MarshalJSON returns the text as a string. Kubernetes' converters do not look for MarshalText.
+func (l Ledger) MarshalJSON() ([]byte, error) { return json.Marshal(l.String()) }
+
+// UnmarshalJSON is UnmarshalText for a string.
+func (l *Ledger) UnmarshalJSON(data []byte) error {
+	var text string
+	if err := json.Unmarshal(data, &text); err != nil {
+		return err
+	}
+	return l.UnmarshalText([]byte(text))
 }
