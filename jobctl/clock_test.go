@@ -65,6 +65,16 @@ func TestOneCallWithAClockFarBehindEndsNoTimerEarly(t *testing.T) {
 	assert.Equal(t, at(50), plan.Wake)
 }
 
+func TestOneCallWithASlowClockDoesNotCutTheLagShort(t *testing.T) {
+	job := jobOf(t, `"activeDeadlineSeconds": 10`)
+	start(t, &job)
+	for _, now := range []time.Time{at(10), at(-3600), at(11)} {
+		assert.Equal(t, jobctl.ReasonPodsUnseen, step(t, &job, jobctl.Snapshot{Now: now, Lag: time.Minute}).Wait)
+	}
+	step(t, &job, jobctl.Snapshot{Now: at(-3600), Lag: time.Minute})
+	assert.True(t, step(t, &job, jobctl.Snapshot{Now: at(-3540), Lag: time.Minute}).Status.Finished(), "a clock that stays behind is believed")
+}
+
 func TestAFullLedgerStillCorrectsTheDeadline(t *testing.T) {
 	job := jobOf(t, `"parallelism": 300, "activeDeadlineSeconds": 5, "extensions": {"runTimeoutSeconds": 50}`)
 	job.LedgerBudget = 1000

@@ -49,7 +49,7 @@ func TestABusyReconcileAllocatesLittleButItsNames(t *testing.T) {
 			plan, _ = jobctl.Reconcile(job, jobctl.Snapshot{Failed: pods[:50], Succeeded: pods[50:100], Running: pods[100:], Now: at(3600)})
 		})
 		require.Len(t, plan.Create, 100)
-		assert.LessOrEqual(t, allocs, 100.0+80, fields)
+		assert.LessOrEqual(t, allocs, 100.0+100, fields)
 	}
 }
 

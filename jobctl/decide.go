@@ -1,11 +1,10 @@
 package jobctl
 
 import (
-	"errors"
+	"cmp"
 	"strconv"
 	"time"
 
-	"github.com/jobplan/jobplan/internal/optional"
 	"github.com/jobplan/jobplan/internal/printable"
 	"github.com/jobplan/jobplan/internal/timing"
 )
@@ -15,38 +14,69 @@ import (
 type Counts struct {
 	// Running counts the Pods that have not ended and are not being deleted.
 	// Succeeded and Failed are totals over the life of the Job, and leave out the
-	// Pods that a Decision deleted.
+	// Pods that a Decision deleted or that were pre-empted.
 	Running, Succeeded, Failed int
+	// Now is the present time. It is required.
+	Now time.Time
+	// Memory is that of the last Decision, or zero in the first call. Deadlines and
+	// retry delays need it.
+	Memory Memory
+
+	// Ready counts the running Pods that are ready, for readyTimeoutSeconds.
+	Ready int
 	// Restarts is the sum of the running Pods' container restarts. It counts
 	// against backoffLimit under restartPolicy OnFailure, so the spec must say which
 	// policy it has.
 	Restarts int
+	// Share limits the running Pods. Nil is no limit.
+	Share *Share
 
-	// Now is the present time. It is required.
-	Now time.Time
-	// StartTime is Now of the decision that had the Started transition, or zero
-	// before that and after Suspended. The deadline runs from it.
+	// A caller that knows these can give them, and they then count for more than
+	// Memory, which dates each change by the call that first saw it.
+
+	// StartTime is when the Job started or last resumed.
 	StartTime time.Time
 	// FailureStreak is the number of failures since the last success, and
 	// LastFailure is when the latest of them ended. They give the retry delay.
 	FailureStreak int
 	LastFailure   time.Time
-	// LastSuccess, if known, lets a Job that finished in time be Complete although
-	// the deadline has passed by Now.
+	// LastSuccess lets a Job that finished in time be Complete although the deadline
+	// has passed by Now.
 	LastSuccess time.Time
+}
+
+// Memory is what one Decision leaves for the next call. Pass it on unchanged. It can
+// be stored as JSON.
+type Memory struct {
+	// Decided is false only for the zero value.
+	Decided   bool      `json:"decided,omitempty"`
+	StartTime time.Time `json:"startTime,omitzero"`
+	// CorrectedStart is when StartTime was found to be in the future, if it was.
+	CorrectedStart time.Time     `json:"correctedStart,omitzero"`
+	RanBefore      time.Duration `json:"ranBefore,omitempty"` // before the last suspension
+	// Succeeded and Failed are the counts that were last seen.
+	Succeeded     int       `json:"succeeded,omitempty"`
+	Failed        int       `json:"failed,omitempty"`
+	FailureStreak int       `json:"failureStreak,omitempty"`
+	LastFailure   time.Time `json:"lastFailure,omitzero"`
+	AwaitingReady time.Time `json:"awaitingReady,omitzero"` // since when the gang has not been ready
 }
 
 // Decision is what Decide decided.
 type Decision struct {
 	// Create and Delete are numbers of Pods. One at most is above zero.
 	Create, Delete int
-	// Reason says why Pods are deleted, or why none are created.
+	// Reason says why Pods are deleted, or why no more are created.
 	Reason Reason
 	// Transitions may have Started, Suspended, Complete or Failed. After either of
 	// the last two, delete the Pods and ask no more.
 	Transitions []Transition
+	// Demand is how many Pods the Job could use now, running ones included.
+	Demand int
 	// Wake is when to call again if no count changes before then. Zero is never.
 	Wake time.Time
+	// Memory goes into the Counts of the next call.
+	Memory Memory
 }
 
 // Decide says how many Pods to create or delete, and whether the Job has ended.
@@ -56,82 +86,105 @@ func Decide(spec Spec, counts Counts) (Decision, error) {
 	if err := checkCountable(&spec, &counts); err != nil {
 		return Decision{}, err
 	}
-	var d Decision
 	rules, clock := spec.rules(), timing.Clock{Now: counts.Now.UTC()}
+	rules.share = counts.Share
 	t := tally{active: int64(counts.Running), succeeded: int64(counts.Succeeded), failed: int64(counts.Failed)}
-	e, start := evidence{lastEnd: counts.LastSuccess}, counts.StartTime
-	if rules.onFailure {
-		e.restarts = int64(counts.Restarts)
-	}
-	if rules.workQueue && !e.lastEnd.IsZero() {
-		e.lastEnd = timing.Later(e.lastEnd, counts.LastFailure)
-	}
-	if start.IsZero() && !rules.suspended {
-		start = clock.Now
-		d.Transitions = append(d.Transitions, started())
-	}
-	if !rules.suspended {
-		e.deadline = timing.After(start, rules.ActiveDeadlineSeconds)
-		clock.WakeAt(e.deadline)
+	d := Decision{Memory: counts.remember(clock.Now)}
+	m := &d.Memory
+	if m.StartTime.IsZero() && !rules.suspended && rules.places(t, 0) > 0 {
+		m.StartTime, d.Transitions = clock.Now, []Transition{started()}
 	}
 
-	if verdict, ok := rules.verdict(t, &e, &clock); ok {
+	active, total := rules.deadlines(m.StartTime, m.RanBefore)
+	found := evidence{deadline: active.endWith(m.CorrectedStart, clock.Now), totalDeadline: total.endWith(m.CorrectedStart, clock.Now)}
+	found.lastEnd = counts.LastSuccess
+	if rules.onFailure {
+		found.restarts = int64(counts.Restarts)
+	}
+	if rules.workQueue && !found.lastEnd.IsZero() {
+		found.lastEnd = timing.Later(found.lastEnd, counts.LastFailure)
+	}
+	if verdict, ok := rules.verdict(t, &found, &clock); ok {
 		d.Transitions = append(d.Transitions, verdict.final())
 		d.Delete, d.Reason = counts.Running, verdict.Reason
 		return d, nil
 	}
-	switch room := int(rules.wanted(t) - t.active); {
-	case rules.suspended:
-		d.Delete, d.Reason = counts.Running, ReasonSuspended
-		if !start.IsZero() {
+	if rules.suspended {
+		if !m.StartTime.IsZero() {
 			d.Transitions = append(d.Transitions, suspended())
 		}
-	case room < 0:
-		d.Delete, d.Reason = -room, ReasonSurplus
-	case room > 0:
-		// With no UID to go by, the start time tells Jobs apart for jitter.
-		retry := rules.retryAt(counts.LastFailure, counts.FailureStreak, uint64(start.UnixNano()))
-		if clock.WakeAt(retry) {
-			d.Reason = ReasonRetryDelay
-		} else {
-			d.Create = room
-		}
-	case rules.parallelism == 0 && t.active == 0:
-		d.Reason = ReasonNoParallelism
+		m.RanBefore = addRun(m.RanBefore, cmp.Or(m.CorrectedStart, m.StartTime), clock.Now)
+		m.StartTime, m.CorrectedStart, m.AwaitingReady = time.Time{}, time.Time{}, time.Time{}
+		d.Delete, d.Reason = counts.Running, ReasonSuspended
+		return d, nil
 	}
+
+	clock.WakeAt(found.deadline)
+	clock.WakeAt(found.totalDeadline)
+	d.resize(&rules, t, counts.Ready, &clock)
 	d.Wake = clock.Wake
 	return d, nil
 }
 
-func checkCountable(spec *Spec, c *Counts) error {
-	var f faults
-	checkDecidable(&f, &spec.Settings)
-	if spec.Template.Spec.RestartPolicy != "" {
-		checkRestartPolicy(&f, spec)
-	}
-	needsPods := func(path string, set bool) {
-		f.AddIf(set, path, "cannot be decided from counts: use Reconcile")
-	}
-	e := &spec.Extensions
-	needsPods("spec.backoffLimitPerIndex", spec.BackoffLimitPerIndex != nil)
-	needsPods("spec.podFailurePolicy", spec.PodFailurePolicy != nil)
-	needsPods("spec.successPolicy", spec.SuccessPolicy != nil)
-	needsPods("spec.podReplacementPolicy", optional.Or(spec.PodReplacementPolicy, "") == ReplaceFailed)
-	needsPods("spec.extensions.pendingTimeoutSeconds", e.PendingTimeoutSeconds != nil)
-	needsPods("spec.extensions.runTimeoutSeconds", e.RunTimeoutSeconds != nil)
-	needsPods("spec.extensions.terminatingTimeoutSeconds", e.TerminatingTimeoutSeconds != nil)
-
+// remember brings the memory up to date with the counts. As in Reconcile, a success ends the streak
+// of failures, and a time in the future was dated by a wrong clock.
+func (c *Counts) remember(now time.Time) Memory {
+	m := c.Memory
 	switch {
-	case len(f) > 0:
-		return f.Err()
-	case min(c.Running, c.Succeeded, c.Failed, c.Restarts, c.FailureStreak) < 0:
-		return errors.New("jobctl: a count is negative")
-	case c.Restarts > 0 && spec.Template.Spec.RestartPolicy == "":
-		return errors.New("jobctl: Restarts needs the template's restartPolicy, since they count only under OnFailure")
-	case c.FailureStreak > 0 && c.LastFailure.IsZero():
-		return errors.New("jobctl: FailureStreak needs LastFailure, from which the retry delay runs")
+	case c.FailureStreak > 0 && c.FailureStreak == m.FailureStreak && c.LastFailure.After(now):
+	case c.FailureStreak > 0:
+		m.FailureStreak, m.LastFailure = c.FailureStreak, c.LastFailure
+	case c.Succeeded > m.Succeeded:
+		m.FailureStreak, m.LastFailure = 0, time.Time{}
+	case c.Failed > m.Failed && m.Decided:
+		m.FailureStreak, m.LastFailure = m.FailureStreak+c.Failed-m.Failed, cmp.Or(c.LastFailure, now)
 	}
-	return timing.CheckNow("jobctl: ", c.Now)
+	m.Decided, m.Succeeded, m.Failed = true, c.Succeeded, c.Failed
+	m.StartTime = cmp.Or(c.StartTime, m.StartTime)
+	if m.StartTime.After(now) {
+		m.CorrectedStart = timing.Earlier(cmp.Or(m.CorrectedStart, now), now)
+	}
+	m.LastFailure, m.AwaitingReady = timing.Earlier(m.LastFailure, now), timing.Earlier(m.AwaitingReady, now)
+	return m
+}
+
+// resize decides on the Pods of a Job that goes on.
+func (d *Decision) resize(rules *rules, t tally, ready int, clock *timing.Clock) {
+	m, wanted, readyTimeout := &d.Memory, rules.wanted(t), rules.Extensions.ReadyTimeoutSeconds
+	if !rules.awaitsReady(t, ready) {
+		m.AwaitingReady = time.Time{}
+	}
+	switch overShare := rules.overShare(t, false); {
+	case clock.Passed(timing.After(m.AwaitingReady, readyTimeout)):
+		d.Delete, d.Reason = int(t.active), ReasonReadyTimeout
+		m.FailureStreak, m.LastFailure = m.FailureStreak+1, clock.Now
+	case overShare > max(0, t.active-wanted):
+		d.Delete, d.Reason = int(overShare), ReasonPreempted
+	case t.active > wanted:
+		d.Delete, d.Reason = int(t.active-wanted), ReasonSurplus
+	case rules.parallelism == 0 && t.active == 0:
+		d.Reason = ReasonNoParallelism
+	}
+	t.active -= int64(d.Delete)
+
+	// With no UID to go by, the start time tells Jobs apart for jitter.
+	d.Demand = int(wanted)
+	if t.active < wanted && clock.WakeAt(rules.retryAt(m.LastFailure, m.FailureStreak, uint64(m.StartTime.UnixNano()))) {
+		d.Demand, d.Reason = int(t.active), cmp.Or(d.Reason, ReasonRetryDelay)
+	} else if t.active < wanted && d.Delete == 0 {
+		d.Create = int(max(0, min(wanted, rules.places(t, 0))-t.active))
+		t.active += int64(d.Create)
+		if t.active < wanted {
+			d.Reason = ReasonNoCapacity
+		}
+	}
+
+	if rules.awaitsReady(t, ready) {
+		m.AwaitingReady = cmp.Or(m.AwaitingReady, clock.Now)
+		clock.WakeAt(timing.After(m.AwaitingReady, readyTimeout))
+	} else {
+		m.AwaitingReady = time.Time{}
+	}
 }
 
 // String returns the decision on one line.

@@ -105,3 +105,60 @@ func TestDecideAgreesWithReconcile(t *testing.T) {
 		}
 	})
 }
+
+// The loop gives nothing but counts, the time and the last decision's memory.
+func TestASimpleLoopKeepsEveryTime(t *testing.T) {
+	type call struct {
+		at      int
+		counts  jobctl.Counts
+		suspend bool
+		want    string
+	}
+	const wake = "wake at 2030-01-01T12:"
+	for fields, calls := range map[string][]call{
+		`"activeDeadlineSeconds": 60`: {
+			{0, jobctl.Counts{}, false, "Started (JobStarted), create 1, " + wake + "01:00Z"},
+			{5, jobctl.Counts{Failed: 1}, false, "wait (RetryDelay), " + wake + "00:15Z"},
+			{15, jobctl.Counts{Failed: 1}, false, "create 1, " + wake + "01:00Z"},
+			{20, jobctl.Counts{Failed: 2}, false, "wait (RetryDelay), " + wake + "00:40Z"},
+			{-9000, jobctl.Counts{Running: 1, Failed: 2}, false, "wake at 2030-01-01T09:31:00Z"},
+			{60, jobctl.Counts{Running: 1, Failed: 2}, false, "Failed (DeadlineExceeded), delete 1 (DeadlineExceeded)"},
+		},
+		`"extensions": {"totalRunSeconds": 60, "backoff": {"baseMilliseconds": 20}}`: {
+			{0, jobctl.Counts{Share: &jobctl.Share{}}, false, "wait (NoCapacity)"},
+			{10, jobctl.Counts{}, false, "Started (JobStarted), create 1, " + wake + "01:10Z"},
+			{11, jobctl.Counts{Failed: 1}, false, "wait (RetryDelay), " + wake + "00:11.02Z"},
+			{50, jobctl.Counts{Running: 1, Failed: 1}, true, "Suspended (JobSuspended), delete 1 (JobSuspended)"},
+			{600, jobctl.Counts{Failed: 1}, false, "Started (JobStarted), create 1, " + wake + "10:20Z"},
+		},
+		`"parallelism": 3, "completions": 9, "extensions": {"minParallelism": 2, "readyTimeoutSeconds": 30}`: {
+			{0, jobctl.Counts{Share: &jobctl.Share{Pods: 1}}, false, "wait (NoCapacity)"},
+			{0, jobctl.Counts{Share: &jobctl.Share{Pods: 2}}, false, "Started (JobStarted), create 2, wait (NoCapacity), " + wake + "00:30Z"},
+			{30, jobctl.Counts{Running: 2, Ready: 1}, false, "delete 2 (ReadyTimeout), " + wake + "00:40Z"},
+			{40, jobctl.Counts{}, false, "create 3, " + wake + "01:10Z"},
+			{50, jobctl.Counts{Running: 3, Ready: 3, Share: &jobctl.Share{Pods: 1, Preempt: true}}, false, "delete 3 (Preempted)"},
+		},
+		`"extensions": {"stop": {"outcome": "Complete"}}`: {{0, jobctl.Counts{Running: 1}, false, "Started (JobStarted), Complete (Stopped), delete 1 (Stopped)"}},
+	} {
+		spec := specOf(t, fields)
+		var d jobctl.Decision
+		for _, c := range calls {
+			var err error
+			spec.Suspend, c.counts.Now, c.counts.Memory = &c.suspend, at(c.at), reloaded(t, d.Memory)
+			d, err = jobctl.Decide(spec, c.counts)
+			require.NoError(t, err)
+			assert.Equal(t, c.want, d.String(), "%s at %d", fields, c.at)
+		}
+	}
+}
+
+func TestDecideDoesNotIgnoreADeadlineForLackOfMemory(t *testing.T) {
+	for _, counts := range []jobctl.Counts{{Running: 1, Now: noon}, {Failed: 1, Now: noon}} {
+		for _, fields := range []string{`"activeDeadlineSeconds": 60`, `"extensions": {"totalRunSeconds": 60}`} {
+			_, err := jobctl.Decide(specOf(t, fields), counts)
+			require.ErrorContains(t, err, "Memory")
+		}
+	}
+	_, err := jobctl.Decide(specOf(t, `"activeDeadlineSeconds": 60, "suspend": false`), jobctl.Counts{Failed: 1, Now: noon})
+	require.NoError(t, err, "a Job that resumes has no start time")
+}

@@ -36,11 +36,13 @@ func (s *Settings) DeepCopyInto(out *Settings) {
 		out.SuccessPolicy = s.SuccessPolicy.clone()
 	}
 	e := &out.Extensions
-	optional.Unshare(&e.PendingTimeoutSeconds, &e.RunTimeoutSeconds, &e.TerminatingTimeoutSeconds)
+	optional.Unshare(&e.PendingTimeoutSeconds, &e.RunTimeoutSeconds, &e.TerminatingTimeoutSeconds, &e.TotalRunSeconds, &e.ReadyTimeoutSeconds)
+	optional.Unshare(&e.MinParallelism)
+	optional.Unshare(&e.Stop)
 	optional.Unshare(&e.Indexes)
 	optional.Unshare(&e.Backoff)
 	if e.Backoff != nil {
-		optional.Unshare(&e.Backoff.BaseSeconds, &e.Backoff.CapSeconds)
+		optional.Unshare(&e.Backoff.BaseSeconds, &e.Backoff.CapSeconds, &e.Backoff.BaseMilliseconds, &e.Backoff.CapMilliseconds)
 		optional.Unshare(&e.Backoff.FactorPercent)
 	}
 }

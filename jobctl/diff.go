@@ -28,9 +28,14 @@ func diff(pods *podSet, rules *rules, status *Status, missing []ledger.Missing, 
 // listDeletions lists the Pods in the order in which surplus ones are chosen.
 func listDeletions(pods *podSet, rules *rules, status *Status, missing []ledger.Missing, clock *timing.Clock) (deletions []Deletion) {
 	verdict, _ := status.Verdict()
-	usual := cmp.Or(verdict.Reason, ReasonSuperseded)
+	reason := func(stored Reason) Reason {
+		if stored == mayYetSucceed {
+			return ReasonPreempted
+		}
+		return cmp.Or(stored, verdict.Reason, ReasonSuperseded)
+	}
 	for _, pod := range slices.Backward(missing) {
-		deletions = append(deletions, Deletion{Name: pods.names.name(pod.Attempt), Reason: cmp.Or(Reason(pod.Reason), usual)})
+		deletions = append(deletions, Deletion{Name: pods.names.name(pod.Attempt), Reason: reason(Reason(pod.Reason))})
 	}
 	// A Pod that is on its way out needs nothing more, unless it is stuck.
 	running := slices.DeleteFunc(slices.Clone(pods.stopping), func(pod stoppingPod) bool {
@@ -42,7 +47,7 @@ func listDeletions(pods *podSet, rules *rules, status *Status, missing []ledger.
 		if pod.terminating() {
 			deletions = append(deletions, Deletion{pod.Name, ReasonTerminatingTimeout, true})
 		} else {
-			deletions = append(deletions, Deletion{Name: pod.Name, Reason: cmp.Or(pod.reason, usual)})
+			deletions = append(deletions, Deletion{Name: pod.Name, Reason: reason(pod.reason)})
 		}
 	}
 	return slices.Compact(deletions)

@@ -1,7 +1,7 @@
 package jobctl
 
-// dropIndexes takes out of an Indexed Job the indexes that it does not have, or no longer has. It
-// comes before the verdict, so that their Pods are stopped without being counted.
+// dropIndexes takes out of an Indexed Job the indexes that it does not have, or no longer has. Their
+// Pods are stopped, and never counted.
 func dropIndexes(pods *podSet, rules *rules, status *Status) {
 	if !rules.indexed {
 		return
@@ -13,11 +13,6 @@ func dropIndexes(pods *podSet, rules *rules, status *Status) {
 	if shrunk {
 		pods.ledger.EndFrom(rules.completions)
 	}
-	status.CompletedIndexes = status.CompletedIndexes.below(rules.completions)
-	status.FailedIndexes = status.FailedIndexes.below(rules.completions)
-	// An API server lets the count fall only while completions equals parallelism, which a second
-	// edit can undo before the first is seen.
-	if n := int32(status.CompletedIndexes.Len()); n > status.Succeeded || rules.completions == rules.parallelism {
-		status.Succeeded = n
-	}
+	status.CompletedIndexes = IndexSet{spans: status.CompletedIndexes.spans.below(rules.completions)}
+	status.FailedIndexes = IndexSet{spans: status.FailedIndexes.spans.below(rules.completions)}
 }

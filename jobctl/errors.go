@@ -14,6 +14,8 @@ import (
 // the status was cleared or restored under the same UID: put the latest back, or use a new UID.
 var ErrStaleStatus = errors.New("the status is older than the Pods, or was cleared under the same UID")
 
+var errNegativeShare = errors.New("jobctl: the Share has a negative number of Pods")
+
 // UnreadableError is Reconcile's error for a status that was edited, cut short, or written by a later
 // release. Decoding keeps the text of such a field and encodes it unchanged, so nothing is lost, and
 // other objects in the same list are not held up.

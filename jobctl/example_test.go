@@ -23,6 +23,24 @@ func ExampleDecide() {
 	// Output: 1 0
 }
 
+// A loop passes each decision's Memory to the next call, and so keeps deadlines and retry delays.
+func ExampleDecide_loop() {
+	spec := jobctl.Spec{Settings: jobctl.Settings{ActiveDeadlineSeconds: jobctl.Ptr[int64](60)}}
+
+	for counts := (jobctl.Counts{Now: noon}); !counts.Now.IsZero(); {
+		d, err := jobctl.Decide(spec, counts)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(d)
+		counts.Running += d.Create - d.Delete
+		counts.Memory, counts.Now = d.Memory, d.Wake // this Pod never ends, so go straight to Wake
+	}
+	// Output:
+	// Started (JobStarted), create 1, wake at 2030-01-01T12:01:00Z
+	// Failed (DeadlineExceeded), delete 1 (DeadlineExceeded)
+}
+
 func ExampleReconcile() {
 	var spec jobctl.Spec
 	spec.Parallelism, spec.Completions = jobctl.Ptr[int32](2), jobctl.Ptr[int32](10)

@@ -2,6 +2,7 @@ package jobctl
 
 import (
 	"math"
+	"math/rand/v2"
 	"slices"
 	"testing"
 
@@ -39,39 +40,40 @@ func TestIndexSetText(t *testing.T) {
 
 func TestIndexSetAgreesWithAList(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		lists := rapid.SliceOf(rapid.Int32Range(0, 30))
-		listA, listB := lists.Draw(t, "a"), lists.Draw(t, "b")
-		a, b, n := IndexesOf(listA...), IndexesOf(listB...), rapid.Int32Range(0, 32).Draw(t, "n")
-		var union, minus, below []int32
+		// The larger sets have enough ranges to fill several chunks.
+		size, random := rapid.SampledFrom([]int32{8, 32, 2500}).Draw(t, "size"), rand.New(rand.NewPCG(rapid.Uint64().Draw(t, "seed"), 0))
+		from, n := rapid.Int32Range(0, size).Draw(t, "from"), rapid.Int32Range(0, size).Draw(t, "n")
+		densityA, densityB := rapid.IntRange(0, 4).Draw(t, "density of a"), rapid.IntRange(0, 4).Draw(t, "density of b")
+		var listA, listB, union, minus, below []int32
 		both := 0
-		for i := range int32(32) {
-			inA, inB := slices.Contains(listA, i), slices.Contains(listB, i)
-			assert.Equal(t, inA, a.Contains(i))
-			if inA || inB {
-				union = append(union, i)
-			}
-			if inA && !inB {
-				minus = append(minus, i)
-			}
-			if inA && i < n {
-				below = append(below, i)
+		for i := range size {
+			inA, inB := random.IntN(4) < densityA, i >= from && random.IntN(4) < densityB
+			for list, has := range map[*[]int32]bool{&listA: inA, &listB: inB, &union: inA || inB, &minus: inA && !inB, &below: inA && i < n} {
+				if has {
+					*list = append(*list, i)
+				}
 			}
 			if inA && inB {
 				both++
 			}
 		}
-		assert.Equal(t, union, slices.Collect(a.union(b).All()))
-		assert.Equal(t, IndexesOf(union...), a.union(b))
-		assert.Equal(t, IndexesOf(minus...), a.minus(b))
-		assert.Equal(t, IndexesOf(below...), a.below(n))
-		assert.Equal(t, both, a.overlap(b))
-		assert.Equal(t, len(union), a.union(b).Len())
+		a, b := spansOf(listA), spansOf(listB)
+		assert.Equal(t, union, slices.Collect(IndexSet{spans: a.union(b)}.All()))
+		assert.Equal(t, spansOf(union), a.union(b))
+		assert.Equal(t, spansOf(listA), a, "a set never changes")
+		assert.Equal(t, len(union) == len(listA), IndexSet{spans: a}.Equal(IndexSet{spans: a.union(b)}))
+		assert.Equal(t, spansOf(minus), a.minus(&b))
+		assert.Equal(t, spansOf(below), a.below(n))
+		assert.Equal(t, both, a.overlap(&b))
+		assert.EqualValues(t, len(below), a.countBelow(n))
+		assert.Equal(t, slices.Contains(listA, n), IndexSet{spans: a}.Contains(n))
+		assert.Equal(t, len(union), IndexSet{spans: a.union(b)}.Len())
 	})
 }
 
 func TestIndexSetIterationCanStop(t *testing.T) {
 	var got []int32
-	for i := range indexesBelow(math.MaxInt32).All() {
+	for i := range (IndexSet{spans: spans{top: []span{{hi: math.MaxInt32}}}}).All() {
 		got = append(got, i)
 		if i == 2 {
 			break
@@ -109,4 +111,9 @@ func TestIndexSetKeepsTheTextThatItWasReadFrom(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, text, string(back))
 	}
+}
+
+func TestNoSetContainsANegativeIndex(t *testing.T) {
+	assert.False(t, IndexSet{}.Contains(-1))
+	assert.False(t, NewIndexSet(0, 1).Contains(-1))
 }

@@ -1,8 +1,8 @@
 package jobctl
 
 import (
-	"errors"
 	"maps"
+	"strings"
 
 	"github.com/jobplan/jobplan/internal/optional"
 	"github.com/jobplan/jobplan/selector"
@@ -20,7 +20,7 @@ type Job struct {
 
 	// Deleting says that the Job is on its way out. It gets no more Pods, and
 	// those that it has are released. As in Kubernetes, that does not stop
-	// them: to cancel a Job, suspend it, and set this once it has no Pods.
+	// them: Cancel does.
 	Deleting bool
 	// LedgerBudget is the most bytes that Status.Ledger may take as text, or 0
 	// for no limit. Fewer Pods run, if that is what it takes. The names of adopted
@@ -35,7 +35,7 @@ type Job struct {
 // values. A bad spec gives FieldErrors.
 func New(name, uid string, spec Spec) (Job, error) {
 	job := Job{Name: name, UID: uid}
-	job.admit(&spec)
+	job.setSpec(&spec)
 	var f faults
 	checkJob(&f, &job)
 	if err := f.Err(); err != nil {
@@ -51,8 +51,8 @@ func Validate(name string, spec Spec) error {
 	return err
 }
 
-// admit gives the Job a copy of the spec, with all that was left out filled in.
-func (j *Job) admit(spec *Spec) {
+// setSpec gives the Job a copy of the spec, with all that was left out filled in.
+func (j *Job) setSpec(spec *Spec) {
 	spec.DeepCopyInto(&j.Spec)
 	j.Spec.setDefaults()
 	if *j.Spec.ManualSelector {
@@ -92,38 +92,21 @@ func (s *Spec) setDefaults() {
 	}
 }
 
-// Rerun returns a new Job for the indexes of a finished Indexed Job that did not
-// succeed. It has the same LedgerBudget and spec, less any successPolicy: it needs
-// them all.
-func (j Job) Rerun(name, uid string) (Job, error) {
-	r := j.Spec.rules()
-	switch {
-	case !r.indexed:
-		return Job{}, errors.New("jobctl: only an Indexed Job has indexes to rerun")
-	case !j.Status.Finished():
-		return Job{}, errors.New("jobctl: the Job to rerun has not finished")
-	case uid == j.UID:
-		return Job{}, errors.New("jobctl: a rerun needs a UID of its own")
-	}
-	left := r.indexes().minus(j.Status.CompletedIndexes)
-	if left.Len() == 0 {
-		return Job{}, ErrNothingToRerun
-	}
-	spec := j.Spec
-	spec.Extensions.Indexes, spec.SuccessPolicy = &left, nil
-	if !optional.Or(spec.ManualSelector, false) {
-		generated, _ := selector.ForJob(j.Name, j.UID)
-		spec.Selector, spec.Template.Metadata.Labels = nil, maps.Clone(spec.Template.Metadata.Labels)
-		for key := range generated {
-			delete(spec.Template.Metadata.Labels, key)
-		}
-	}
-	again, err := New(name, uid, spec)
-	if err == nil {
-		again.LedgerBudget = j.LedgerBudget
-	}
-	return again, err
+// Cancel returns the Job with the extension stop set, so that it fails with the reason
+// Cancelled. Store its spec, and go on reconciling until it has finished.
+func (j Job) Cancel(message string) Job {
+	message = strings.ToValidUTF8(message[:min(len(message), maxMessageLen)], "")
+	j.Spec.Extensions.Stop = &Stop{Failed, ReasonCancelled, message}
+	return j
 }
 
-// ErrNothingToRerun is Rerun's error for a Job whose indexes all succeeded.
-var ErrNothingToRerun = errors.New("jobctl: every index has succeeded")
+// Progress returns how many of the successes that the Job needs it has. A work queue needs one.
+func (j Job) Progress() (done, total int) {
+	rules := j.rules()
+	total, done = int(rules.needed()), int(j.Status.Succeeded)
+	if rules.indexed {
+		indexes := rules.indexes()
+		done = indexes.overlap(&j.Status.CompletedIndexes.spans)
+	}
+	return min(done, total), total
+}

@@ -24,7 +24,8 @@ const everySetting = `"completionMode": "Indexed", "completions": 5, "parallelis
 	"template": {"spec": {"initContainers": [{"name": "proxy", "restartPolicy": "Always"}]}},
 	"extensions": {"backoff": {"baseSeconds": 1, "factorPercent": 150, "capSeconds": 9, "jitterPercent": 5},
 		"noDelayAfterIgnored": true, "pendingTimeoutSeconds": 1, "runTimeoutSeconds": 2,
-		"terminatingTimeoutSeconds": 3, "indexes": "0-3"}`
+		"terminatingTimeoutSeconds": 3, "indexes": "0-3", "totalRunSeconds": 9, "minParallelism": 1, "readyTimeoutSeconds": 9,
+		"skipWaitingIndexes": true, "stop": {"reason": "Enough"}}`
 
 // assertUnshared fails if two equal values have an exported pointer, slice or map
 // in common.
@@ -140,11 +141,11 @@ func TestRerunRunsOnlyWhatDidNotSucceed(t *testing.T) {
 	job := jobOf(t, indexed5+`, "parallelism": 5, "backoffLimitPerIndex": 0, "template": {"metadata": {"labels": {"a": "b"}}}`)
 	pods := start(t, &job)
 	_, err := job.Rerun("again", "uid-2")
-	require.ErrorContains(t, err, "has not finished")
+	require.ErrorIs(t, err, jobctl.ErrNotFinished)
 
 	step(t, &job, jobctl.Snapshot{Succeeded: pods[1:4], Failed: []jobctl.Pod{pods[0], pods[4]}, Now: at(1)})
 	_, err = job.Rerun("again", job.UID)
-	require.ErrorContains(t, err, "UID of its own")
+	require.ErrorIs(t, err, jobctl.ErrSameUID)
 	job.LedgerBudget = 1000
 	again, err := job.Rerun("again", "uid-2")
 	require.NoError(t, err)
@@ -157,9 +158,29 @@ func TestRerunRunsOnlyWhatDidNotSucceed(t *testing.T) {
 	assert.Equal(t, "0,4", plan.Status.CompletedIndexes.String())
 	_, err = again.Rerun("more", "uid-3")
 	require.ErrorIs(t, err, jobctl.ErrNothingToRerun)
+	done, total := again.Progress()
+	assert.Equal(t, []int{2, 2}, []int{done, total})
+}
 
-	_, err = jobOf(t, "").Rerun("again", "uid-2")
-	require.ErrorContains(t, err, "only an Indexed Job")
+func TestAnyFinishedJobRunsAgain(t *testing.T) {
+	for fields, want := range map[string]*int32{`"parallelism": 3, "completions": 10`: jobctl.Ptr[int32](9), `"parallelism": 3`: nil} {
+		job := jobOf(t, fields)
+		pods := start(t, &job)
+		job = job.Cancel("enough")
+		step(t, &job, jobctl.Snapshot{Succeeded: pods[:1], Running: pods[1:], Now: at(1)})
+		step(t, &job, jobctl.Snapshot{Now: at(2)})
+
+		again, err := job.Rerun("again", "uid-2")
+		require.NoError(t, err)
+		assert.Equal(t, want, again.Spec.Completions)
+		assert.Len(t, start(t, &again), 3)
+
+		fresh, err := job.Copy("job", "uid-3")
+		require.NoError(t, err)
+		assert.Equal(t, job.Spec.Completions, fresh.Spec.Completions)
+		assert.Equal(t, "uid-3", fresh.Spec.Template.Metadata.Labels[selector.ControllerUIDLabel])
+		assert.Len(t, start(t, &fresh), 3)
+	}
 }
 
 func TestARerunNeedsAllItsIndexes(t *testing.T) {

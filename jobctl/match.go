@@ -24,24 +24,26 @@ func match(pods *podSet, job *Job, rules *rules, snapshot *Snapshot) (endedPods,
 	for i := range pods.running {
 		pod := &pods.running[i]
 		// A large Job spends its time on Pods that are simply at work, so those take a short cut.
-		if pod.Name != "" && !pod.Disowned && pods.ledger.See(pod.attempt()) {
+		if pod.Name != "" && !pod.Disowned && !pod.Preempted && pods.ledger.See(pod.attempt()) {
 			pods.count(pod, +1)
 			continue
 		}
 		pod = pods.names.identified(&pods.running, i)
 		if m.isUnsettled(pods, rules, &job.Status, pod, ledger.Running) {
 			pods.count(pod, +1)
+			pods.preempted = pods.preempted || pod.Preempted
 		}
 	}
-	unsettledIn := func(list []Pod) (found []*Pod) {
+	unsettledIn := func(list []Pod, sight ledger.Sight) (found []*Pod) {
 		for i := range list {
-			if pod := pods.names.identified(&list, i); m.isUnsettled(pods, rules, &job.Status, pod, ledger.Ended) {
+			if pod := pods.names.identified(&list, i); m.isUnsettled(pods, rules, &job.Status, pod, sight) {
 				found = append(found, pod)
 			}
 		}
 		return found
 	}
-	succeeded, failed := unsettledIn(snapshot.Succeeded), unsettledIn(snapshot.Failed)
+	succeeded, failed := unsettledIn(snapshot.Succeeded, ledger.Succeeded), unsettledIn(snapshot.Failed, ledger.Ended)
+	pods.preempted = pods.preempted || slices.ContainsFunc(failed, func(pod *Pod) bool { return pod.Preempted })
 
 	slices.Sort(m.adoptedNames)
 	for i := 1; i < len(m.adoptedNames); i++ {
@@ -79,7 +81,7 @@ func (m *matcher) isUnsettled(pods *podSet, rules *rules, status *Status, pod *P
 		m.refuse("a Pod (slot %d, attempt %d) has no name", pod.Slot, pod.Attempt)
 	case pod.Attempt < 0 || pod.Slot < 0 && !pod.adopted():
 		m.refuse("Pod %q has slot %d and attempt %d, which no plan gives", pod.Name, pod.Slot, pod.Attempt)
-	case m.finished, pod.adopted() && sight == ledger.Ended && (pod.Released || pod.Disowned):
+	case m.finished, pod.adopted() && sight != ledger.Running && (pod.Released || pod.Disowned):
 	case pod.adopted():
 		m.adoptedNames = append(m.adoptedNames, pod.Name)
 		if !pods.ledger.HasAdopted(pod.Name) {
@@ -97,11 +99,15 @@ func (m *matcher) isUnsettled(pods *podSet, rules *rules, status *Status, pod *P
 		m.refuse("%w: it has not planned %q", ErrStaleStatus, pod.Name)
 	default:
 		reason = pods.ledger.SeeStopped(pod.attempt(), sight)
+		if sight == ledger.Succeeded && Reason(reason) == mayYetSucceed && !status.judged() {
+			return true
+		}
 	}
 	if sight == ledger.Running {
-		pods.stopping = append(pods.stopping, stoppingPod{pod, Reason(reason)})
+		pods.addStopping(pod, Reason(reason))
+	} else {
+		pods.release(pod)
 	}
-	pods.release(pod)
 	return false
 }
 

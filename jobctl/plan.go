@@ -33,6 +33,11 @@ type Plan struct {
 	// Pods, and then the Job.
 	Expired bool
 
+	// Demand is how many Pods the Job could use now if its share were no limit,
+	// those at work included. InUse is how many places it takes up once the plan is
+	// carried out: Pods that are stopping, or may exist unseen, count too.
+	Demand, InUse int
+
 	// Wait says what keeps the Job from starting more Pods or from finishing,
 	// other than Pods at work. It is empty if nothing does.
 	Wait Reason
@@ -85,6 +90,8 @@ const (
 	ReasonPodFailurePolicy         Reason = "PodFailurePolicy"
 	ReasonMaxFailedIndexesExceeded Reason = "MaxFailedIndexesExceeded"
 	ReasonFailedIndexes            Reason = "FailedIndexes"
+	ReasonStopped                  Reason = "Stopped"   // the default of the extension stop
+	ReasonCancelled                Reason = "Cancelled" // see Job.Cancel
 )
 
 // Other reasons for a deletion.
@@ -96,6 +103,8 @@ const (
 	ReasonPendingTimeout     Reason = "PendingTimeout"     // it stayed pending too long
 	ReasonRunTimeout         Reason = "RunTimeout"         // it ran too long
 	ReasonTerminatingTimeout Reason = "TerminatingTimeout" // it took too long to stop
+	ReasonPreempted          Reason = "Preempted"          // its place was taken from the Job
+	ReasonReadyTimeout       Reason = "ReadyTimeout"       // too few of its gang were ready in time
 )
 
 // Reasons to wait, besides ReasonSuspended.
@@ -104,6 +113,7 @@ const (
 	ReasonPodsTerminating Reason = "PodsTerminating" // Pods have yet to stop
 	ReasonPodsUnseen      Reason = "PodsUnseen"      // Pods may exist that the snapshot does not show yet
 	ReasonNoParallelism   Reason = "NoParallelism"   // parallelism is 0
+	ReasonNoCapacity      Reason = "NoCapacity"      // the Job's share has no room
 	ReasonLedgerFull      Reason = "LedgerFull"      // Job.LedgerBudget or MaxSlots is reached
 	ReasonJobDeleting     Reason = "JobDeleting"     // the Job is being deleted
 )

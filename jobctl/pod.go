@@ -28,6 +28,19 @@ type Snapshot struct {
 	// Monotonic promises that no snapshot is older than an earlier one, as with one
 	// informer. A Pod that was seen and is then absent has gone, whatever the Lag.
 	Monotonic bool
+
+	// Share limits the Job's Pods without an edit of its spec. Nil is no limit.
+	Share *Share
+}
+
+// Share is a Job's part of a pool of workers. A Job does not start, and its deadline
+// does not run, until it has a share that a Pod or its gang fits in.
+type Share struct {
+	// Pods is the most Pods that the Job may have now, stopping ones included.
+	Pods int
+	// Preempt deletes the Pods above that number, without counting them. Otherwise
+	// they run to their end.
+	Preempt bool
 }
 
 // Pod is what the caller sees of one Pod. Its Name is enough to run a Job; a
@@ -54,6 +67,10 @@ type Pod struct {
 	// not the Job's, or that the Pod has stopped being the Job's. It is replaced,
 	// but neither counted nor deleted. Any of the three lists will do for it.
 	Disowned bool
+	// Preempted says that the Pod lost its place through no fault of its own. It is
+	// replaced at once, and neither counted nor delayed, unless it succeeds all the
+	// same. Set it no later than Deleted.
+	Preempted bool
 
 	// Deleted is when the Pod was told to stop, by anyone. A running Pod that
 	// has it is terminating.
@@ -202,7 +219,7 @@ func (p *Pod) finishTime(now time.Time) time.Time {
 
 // restarts returns what the Pod adds to the restart limit.
 func (p *Pod) restarts() (total int64) {
-	if p.Phase == PhaseUnknown || p.Disowned {
+	if p.Phase == PhaseUnknown || p.Disowned || p.Preempted {
 		return 0
 	}
 	for i := range p.Containers {
@@ -211,5 +228,6 @@ func (p *Pod) restarts() (total int64) {
 	return total
 }
 
-// uncountable reports whether the Pod may have been counted and forgotten already.
-func (p *Pod) uncountable() bool { return p.adopted() && p.Released }
+// uncountable reports whether the Pod's failure must not be counted. An adopted Pod that is released
+// may have been counted and forgotten already.
+func (p *Pod) uncountable() bool { return p.Preempted || p.adopted() && p.Released }

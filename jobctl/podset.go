@@ -2,7 +2,10 @@ package jobctl
 
 import (
 	"iter"
+	"math"
+	"slices"
 
+	"github.com/jobplan/jobplan/internal/optional"
 	"github.com/jobplan/jobplan/jobctl/internal/ledger"
 )
 
@@ -17,6 +20,8 @@ type podSet struct {
 	// These count the running Pods that are not settled. Each is either active or terminating, and
 	// may also be ready or adopted.
 	active, terminating, ready, adopted int
+	// preempted says that one of the unsettled Pods, running or not, has been pre-empted.
+	preempted bool
 
 	// stopping are the settled Pods that still run, and settled are all those to be released.
 	stopping []stoppingPod
@@ -65,6 +70,11 @@ func (p *podSet) count(pod *Pod, n int) {
 	}
 }
 
+// leaving counts the Pods that are on their way out, and may still be running.
+func (p *podSet) leaving(missing []ledger.Missing) int {
+	return p.terminating + len(p.stopping) + len(missing)
+}
+
 // release has a settled Pod released, unless it has been.
 func (p *podSet) release(pod *Pod) {
 	if !pod.Released {
@@ -72,23 +82,31 @@ func (p *podSet) release(pod *Pod) {
 	}
 }
 
-// settle makes sure that a Pod is never counted after this round.
-func (p *podSet) settle(pod *Pod, reason Reason) {
+// markSettled makes sure that a Pod is never counted after this round.
+func (p *podSet) markSettled(pod *Pod, reason Reason) {
 	if pod.adopted() {
 		p.ledger.AddAdopted(pod.Name, string(reason))
-	} else {
+	} else if p.ledger.IsOpen(pod.attempt()) {
 		p.ledger.Settle(pod.Slot)
 	}
-	p.release(pod)
 }
 
 // stop settles a Pod that is running, and has it deleted. It counts no failure.
 func (p *podSet) stop(pod *Pod, reason Reason) {
 	p.count(pod, -1)
-	p.settle(pod, reason)
-	p.stopping = append(p.stopping, stoppingPod{pod, reason})
+	p.markSettled(pod, reason)
+	p.addStopping(pod, reason)
 	if !pod.adopted() {
 		p.ledger.AddStopped(pod.attempt(), string(reason), ledger.Running)
+	}
+}
+
+// addStopping files a settled Pod that still runs. One that may yet succeed is not released, so that
+// the caller keeps its outcome.
+func (p *podSet) addStopping(pod *Pod, reason Reason) {
+	p.stopping = append(p.stopping, stoppingPod{pod, reason})
+	if reason != mayYetSucceed || pod.adopted() {
+		p.release(pod)
 	}
 }
 
@@ -112,6 +130,26 @@ func (p *podSet) stopIf(reason Reason, picks func(*Pod) bool) {
 	}
 }
 
+// stopLeastValuable stops n active Pods: first those that may not even exist, and then those
+// with least to lose.
+func (p *podSet) stopLeastValuable(n int, reason Reason) {
+	if n <= 0 {
+		return
+	}
+	unseen := p.ledger.UnseenAttempts()
+	for _, attempt := range unseen[max(0, len(unseen)-n):] {
+		p.stopUnseen(attempt, reason)
+	}
+	if n <= len(unseen) {
+		return
+	}
+	active := slices.DeleteFunc(slices.Collect(p.unsettled()), (*Pod).terminating)
+	slices.SortFunc(active, compareValue)
+	for _, pod := range active[:n-len(unseen)] {
+		p.stop(pod, reason)
+	}
+}
+
 // tally returns the Job's counts. A Pod that has been asked for is active before it is seen.
 func (p *podSet) tally(rules *rules, status *Status) tally {
 	t := tally{
@@ -123,9 +161,12 @@ func (p *podSet) tally(rules *rules, status *Status) tally {
 	if rules.indexed {
 		t.succeeded = int64(status.CompletedIndexes.Len())
 	}
-	if chosen := rules.Extensions.Indexes; chosen != nil {
-		t.succeeded = int64(chosen.overlap(status.CompletedIndexes))
-		t.failedIndexes = int64(chosen.overlap(status.FailedIndexes))
+	// The lists can have indexes that are not chosen. Leaving those out is slow, and matters only
+	// near the end.
+	nearEnd := rules.unfinished(t) <= int64(rules.parallelism) || t.failedIndexes > int64(optional.Or(rules.MaxFailedIndexes, math.MaxInt32))
+	if chosen := rules.Extensions.Indexes; chosen != nil && nearEnd {
+		t.succeeded = int64(chosen.spans.overlap(&status.CompletedIndexes.spans))
+		t.failedIndexes = int64(chosen.spans.overlap(&status.FailedIndexes.spans))
 	}
 	return t
 }

@@ -80,9 +80,9 @@ type ruling struct {
 	condition PodCondition
 }
 
-// judge applies the policy to a failed Pod. cause, if not empty, is a condition
+// apply returns what the policy makes of a failed Pod. cause, if not empty, is a condition
 // that the Pod has on top of those that the caller reported.
-func (p *PodFailurePolicy) judge(pod *Pod, cause PodConditionType) ruling {
+func (p *PodFailurePolicy) apply(pod *Pod, cause PodConditionType) ruling {
 	if p == nil {
 		return ruling{action: Count}
 	}
@@ -145,7 +145,7 @@ func (p *SuccessPolicy) met(completed IndexSet) (rule int, ok bool) {
 			return r.SucceededCount != nil && completed.Len() >= int(*r.SucceededCount)
 		}
 		needed := int(optional.Or(r.SucceededCount, int32(listed.Len())))
-		return listed.Len() > 0 && completed.Len() >= needed && completed.overlap(*listed) >= needed
+		return listed.Len() > 0 && completed.Len() >= needed && listed.spans.overlap(&completed.spans) >= needed
 	})
 	return rule, rule >= 0
 }

@@ -19,6 +19,7 @@ func Reconcile(job Job, snapshot Snapshot) (Plan, error) {
 		return Plan{}, err
 	}
 	rules, clock := job.rules(), timing.Clock{Now: snapshot.Now.UTC()}
+	rules.share = snapshot.Share
 	plan := Plan{Status: job.Status}
 	status := &plan.Status
 
@@ -33,17 +34,20 @@ func Reconcile(job Job, snapshot Snapshot) (Plan, error) {
 		if err != nil {
 			return Plan{}, err
 		}
-		evidence := settle(&pods, &rules, status, ended, overdue, clock.Now)
 		dropIndexes(&pods, &rules, status)
-		abandon(&pods, &rules, status, snapshot.Lag, &clock)
+		evidence := settle(&pods, &rules, status, ended, overdue, clock.Now)
+		preempt(&pods, &rules, status)
+		giveUpIfClosed(&pods, &rules, status, snapshot.Lag, clock.Now)
 		plan.Transitions = judge(&pods, &rules, status, evidence, &clock)
-		shrink(&pods, &rules, status, snapshot.Lag, &clock)
+		shrink(&pods, &rules, status, &clock)
+		giveUpIfCrowded(&pods, &rules, status, snapshot.Lag, &clock)
 		missing = pods.ledger.Forget(snapshot.Lag, snapshot.Monotonic, job.LedgerBudget, &clock)
-		plan.Create, plan.Wait = grow(&pods, &rules, status, missing, &clock)
+		plan.Create, plan.Demand, plan.Wait = grow(&pods, &rules, status, missing, &clock)
 		plan.Transitions = append(plan.Transitions, finish(&pods, &rules, status, missing, &clock)...)
 	}
 	plan.Delete, plan.Release = diff(&pods, &rules, status, missing, &clock)
-	plan.Expired = watchTimers(&pods, &rules, status, snapshot.Lag, &clock)
+	plan.InUse = pods.active + pods.ledger.Unseen() + pods.leaving(missing)
+	plan.Expired = watchTimers(&pods, &rules, status, &clock)
 
 	status.Ledger = Ledger{contents: pods.ledger.Done(job.LedgerBudget)}
 	plan.Changed, plan.Wake = !status.equal(&job.Status), clock.Wake
@@ -62,6 +66,8 @@ func checkInput(job *Job, snapshot *Snapshot) error {
 		return f.Err()
 	case snapshot.Lag < 0:
 		return errors.New("jobctl: the snapshot's Lag is negative")
+	case snapshot.Share != nil && snapshot.Share.Pods < 0:
+		return errNegativeShare
 	case job.LedgerBudget < 0:
 		return errors.New("jobctl: the Job's LedgerBudget is negative")
 	case stored != nil && stored.TopAttempt == math.MaxInt32:

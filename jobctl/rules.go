@@ -1,14 +1,13 @@
 package jobctl
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"time"
 
-	"github.com/jobplan/jobplan/backoff"
 	"github.com/jobplan/jobplan/internal/optional"
 	"github.com/jobplan/jobplan/internal/timing"
-	"github.com/jobplan/jobplan/jobctl/internal/ledger"
 )
 
 // rules are a Job's settings, with the defaults filled in where a field here has the same name.
@@ -21,9 +20,10 @@ type rules struct {
 	// awaitEnd says that a terminating Pod is neither counted nor replaced yet.
 	awaitEnd bool
 
-	// These two are the Job's, and not its spec's.
+	// These come from the Job and the snapshot, and not from the spec.
 	deleting     bool
 	ledgerBudget int
+	share        *Share
 }
 
 const defaultBackoffLimit = 6
@@ -62,11 +62,11 @@ func (s *Settings) replacementPolicy() ReplacementPolicy {
 }
 
 // indexes returns the indexes that an Indexed Job is to run.
-func (r *rules) indexes() IndexSet {
+func (r *rules) indexes() spans {
 	if r.Extensions.Indexes != nil {
-		return *r.Extensions.Indexes
+		return r.Extensions.Indexes.spans
 	}
-	return indexesBelow(r.completions)
+	return spans{top: []span{{hi: r.completions}}}
 }
 
 // runs reports whether a Pod in that slot does any of the Job's work.
@@ -88,8 +88,9 @@ type tally struct{ active, succeeded, failed, failedIndexes int64 }
 // evidence is what else bears on the verdict.
 type evidence struct {
 	restarts int64 // of running Pods, under OnFailure
-	// deadline is zero if the Job has none.
-	deadline time.Time
+	// deadline is when activeDeadlineSeconds runs out, and totalDeadline when totalRunSeconds does.
+	// Each is zero if it is not set.
+	deadline, totalDeadline time.Time
 	// lastEnd is when the Pods that have just brought the Job this far ended. undated says that
 	// one of them did not tell.
 	lastEnd time.Time
@@ -130,7 +131,10 @@ func (r *rules) verdict(t tally, e *evidence, clock *timing.Clock) (outcome Tran
 	tooManyIndexes := r.MaxFailedIndexes != nil && t.failedIndexes > int64(*r.MaxFailedIndexes)
 	endedWithFailures := t.failedIndexes > 0 && t.failedIndexes+t.succeeded >= r.needed()
 	succeeds := (done || e.ruleSuccess != "") && !tooManyIndexes && !endedWithFailures
-	beatDeadline := succeeds && !e.undated && !e.lastEnd.IsZero() && e.lastEnd.Before(e.deadline)
+	late := func(deadline time.Time) bool {
+		inTime := succeeds && !e.undated && !e.lastEnd.IsZero() && e.lastEnd.Before(deadline)
+		return clock.Passed(deadline) && !r.suspended && !inTime
+	}
 
 	switch limit := int64(r.backoffLimit); {
 	case e.ruleFailure != "":
@@ -139,8 +143,10 @@ func (r *rules) verdict(t tally, e *evidence, clock *timing.Clock) (outcome Tran
 		return fail(ReasonBackoffLimitExceeded, fmt.Sprintf("Failed Pods (%d) exceed the backoffLimit of %d", t.failed, limit))
 	case e.restarts >= max(limit, 1):
 		return fail(ReasonBackoffLimitExceeded, fmt.Sprintf("Container restarts (%d) have reached the backoffLimit of %d", e.restarts, limit))
-	case clock.Passed(e.deadline) && !r.suspended && !beatDeadline:
+	case late(e.deadline):
 		return fail(ReasonDeadlineExceeded, fmt.Sprintf("The Job did not finish within its deadline of %d s", *r.ActiveDeadlineSeconds))
+	case late(e.totalDeadline):
+		return fail(ReasonDeadlineExceeded, fmt.Sprintf("The Job did not finish within its totalRunSeconds of %d", *r.Extensions.TotalRunSeconds))
 	case tooManyIndexes:
 		return fail(ReasonMaxFailedIndexesExceeded, fmt.Sprintf("Failed indexes (%d) exceed the maxFailedIndexes of %d", t.failedIndexes, *r.MaxFailedIndexes))
 	case endedWithFailures:
@@ -149,8 +155,18 @@ func (r *rules) verdict(t tally, e *evidence, clock *timing.Clock) (outcome Tran
 		return Transition{SuccessCriteriaMet, ReasonSuccessPolicy, e.ruleSuccess}, true
 	case done:
 		return Transition{SuccessCriteriaMet, ReasonCompletionsReached, "Enough Pods have succeeded"}, true
+	case r.Extensions.Stop != nil:
+		return r.Extensions.Stop.verdict(), true
 	}
 	return Transition{}, false
+}
+
+func (s *Stop) verdict() Transition {
+	t := Transition{FailureTarget, cmp.Or(s.Reason, ReasonStopped), cmp.Or(s.Message, "The Job was stopped")}
+	if s.Outcome == Complete {
+		t.Type = SuccessCriteriaMet
+	}
+	return t
 }
 
 // final returns the transition that follows a verdict once no Pod runs.
@@ -167,45 +183,6 @@ func (t Transition) final() Transition {
 func started() Transition   { return Transition{Started, ReasonStarted, "The Job has started"} }
 func suspended() Transition { return Transition{Suspended, ReasonSuspended, "The Job is suspended"} }
 func resumed() Transition   { return Transition{Resumed, ReasonResumed, "The Job has resumed"} }
-
-// retryAt returns when Pods may be created again after failures in a row. The key
-// picks the jitter.
-func (r *rules) retryAt(lastFailure time.Time, failures int, key uint64) time.Time {
-	if failures == 0 {
-		return time.Time{}
-	}
-	curve := backoff.Job()
-	if own := r.Extensions.Backoff; own != nil {
-		base, limit := curve.Delay(1), curve.Delay(math.MaxInt)
-		if own.CapSeconds != nil {
-			limit = timing.Duration(*own.CapSeconds)
-		}
-		if own.BaseSeconds != nil {
-			base = timing.Duration(*own.BaseSeconds)
-			limit = max(limit, base)
-		}
-		curve = backoff.Exponential(min(base, limit), float64(optional.Or(own.FactorPercent, 200))/100, limit).
-			WithJitter(float64(own.JitterPercent)/100, key)
-	}
-	return lastFailure.UTC().Add(curve.Delay(failures))
-}
-
-// indexRetryAt is retryAt for one index under per-index limits.
-func (r *rules) indexRetryAt(history ledger.History, index int32, owner uint32) time.Time {
-	if history.FailedAt.IsZero() {
-		return time.Time{}
-	}
-	failures := int64(history.Failures)
-	if r.delays(Ignore) {
-		failures += int64(history.Ignored)
-	}
-	return r.retryAt(history.FailedAt, int(saturated(failures)), uint64(index)<<32|uint64(owner))
-}
-
-// delays reports whether a failure with that action lengthens the retry delay.
-func (r *rules) delays(action FailureAction) bool {
-	return action != Ignore || !r.Extensions.NoDelayAfterIgnored
-}
 
 // saturated converts a count for the status, where it must never wrap.
 func saturated(n int64) int32 { return int32(min(n, math.MaxInt32)) }

@@ -53,6 +53,7 @@ type scene struct {
 	cluster *sim.Cluster
 
 	lag, skew time.Duration
+	share     *jobctl.Share
 	end       time.Time
 	fates     []podRule[sim.Fate]
 	amends    []podRule[string]
@@ -190,7 +191,7 @@ func (s *scene) observe() jobctl.Snapshot {
 			require.NoError(s, json.Unmarshal([]byte(cmp.Or(lookUp(s.amends, pod.Name), "{}")), pod))
 		}
 	}
-	snapshot.Now, snapshot.Lag = s.cluster.Now().Add(s.skew), s.lag
+	snapshot.Now, snapshot.Lag, snapshot.Share = s.cluster.Now().Add(s.skew), s.lag, s.share
 	return snapshot
 }
 
@@ -207,6 +208,10 @@ func (s *scene) obey(line string) {
 		require.NoError(s, json.Unmarshal([]byte("{"+rest+"}"), &s.job.Spec))
 	case "lag":
 		s.lag = s.duration(rest)
+	case "share":
+		s.share = &jobctl.Share{Pods: int(s.number(first)), Preempt: tail == "preempt"}
+	case "cancel":
+		s.job = s.job.Cancel(rest)
 	case "until":
 		s.end = after(rest)
 	case "pod":
@@ -261,6 +266,7 @@ func (s *scene) obey(line string) {
 func (s *scene) fate(text string) (fate sim.Fate) {
 	mishaps := map[string]sim.Mishap{
 		"evicted": sim.Evicted, "lost": sim.Lost, "orphaned": sim.Orphaned, "refused": sim.Refused, "name-taken": sim.NameTaken,
+		"preempted": sim.Preempted,
 	}
 	for _, word := range strings.Fields(text) {
 		switch key, value, _ := strings.Cut(word, "="); key {
@@ -317,6 +323,7 @@ func (s *scene) describe(prefix string, plan jobctl.Plan) {
 	add(status.Active > 0, "active", status.Active)
 	add(status.Ready != status.Active, "ready", status.Ready)
 	add(status.Terminating > 0, "terminating", status.Terminating)
+	add(s.share != nil, "demand", plan.Demand)
 	add(status.Succeeded > 0, "succeeded", status.Succeeded)
 	add(status.Failed > 0, "failed", status.Failed)
 	add(!status.CompletedIndexes.IsZero(), "completedIndexes", status.CompletedIndexes)

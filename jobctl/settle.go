@@ -11,32 +11,42 @@ import (
 // settle counts each Pod that has ended or timed out, once, and frees or ends its slot. It returns
 // what else those Pods tell of the verdict.
 func settle(pods *podSet, rules *rules, status *Status, ended endedPods, failures []failure, now time.Time) (found evidence) {
-	for _, pod := range ended.disowned {
-		pods.settle(pod, ReasonSuperseded)
+	if len(ended.succeeded)+len(ended.failed)+len(ended.disowned)+len(failures) > 0 {
+		found = countEnded(pods, rules, status, ended, failures, now)
 	}
-	for _, pod := range ended.succeeded {
-		pods.settle(pod, ReasonSuperseded)
+	// An Indexed Job's successes are its indexes. An API server lets that count fall only while
+	// completions equals parallelism, which a second edit can undo before the first is seen.
+	if n := int32(status.CompletedIndexes.Len()); rules.indexed && (n > status.Succeeded || rules.completions == rules.parallelism) {
+		status.Succeeded = n
+	}
+	return found
+}
+
+func countEnded(pods *podSet, rules *rules, status *Status, ended endedPods, failures []failure, now time.Time) (found evidence) {
+	for _, list := range [...][]*Pod{ended.succeeded, ended.failed, ended.disowned} {
+		for _, pod := range list {
+			pods.markSettled(pod, ReasonSuperseded)
+			pods.release(pod)
+		}
 	}
 	for _, pod := range ended.failed {
-		pods.settle(pod, ReasonSuperseded)
 		failures = append(failures, failure{pod: pod, when: pod.finishTime(now)})
-	}
-	if len(ended.succeeded)+len(failures) == 0 {
-		return found
 	}
 
 	finishedSlots, lastSuccess := countSuccesses(rules, status, ended.succeeded, &found, now)
 	if !lastSuccess.IsZero() {
-		pods.ledger.Streak, pods.ledger.LastFailure = 0, time.Time{}
+		pods.ledger.Streak, pods.ledger.LastFailure, pods.ledger.AwaitingReady = 0, time.Time{}, time.Time{}
 	}
 	failedIndexes := countFailures(&pods.ledger, rules, status, failures, lastSuccess, &found, now)
 	finishedSlots = append(finishedSlots, failedIndexes...)
 
-	// An adopted Pod can end an index while the index's own Pod is still at work.
-	if slices.ContainsFunc(finishedSlots, func(slot int32) bool { s, _ := pods.ledger.Slot(slot); return s.Open }) {
+	// An adopted or pre-empted Pod can end an index while another Pod is at work on it. Without
+	// indexes, that other Pod is as good as any.
+	inUse := func(slot int32) bool { s, _ := pods.ledger.Slot(slot); return s.Open }
+	if rules.indexed && slices.ContainsFunc(finishedSlots, inUse) {
 		pods.stopIf(ReasonDuplicateIndex, func(pod *Pod) bool { return !pod.adopted() && status.indexEnded(pod.Slot) })
 	}
-	for _, slot := range finishedSlots {
+	for _, slot := range slices.DeleteFunc(finishedSlots, inUse) {
 		pods.ledger.End(slot)
 	}
 	return found
@@ -55,7 +65,7 @@ func countSuccesses(rules *rules, status *Status, successes []*Pod, found *evide
 		}
 	}
 	if rules.indexed {
-		status.CompletedIndexes = status.CompletedIndexes.union(sortedSet(slots).minus(status.FailedIndexes))
+		status.CompletedIndexes.add(slices.DeleteFunc(slices.Clone(slots), status.FailedIndexes.Contains))
 	} else {
 		status.Succeeded = saturated(int64(status.Succeeded) + int64(len(successes)))
 	}
@@ -70,7 +80,7 @@ func countFailures(l *ledger.Draft, rules *rules, status *Status, failures []fai
 		if f.pod.uncountable() {
 			continue
 		}
-		ruling := rules.PodFailurePolicy.judge(f.pod, f.timeout)
+		ruling := rules.PodFailurePolicy.apply(f.pod, f.timeout)
 		if ruling.action == FailJob && found.ruleFailure == "" {
 			found.ruleFailure = ruling.describe(f.pod)
 		}
@@ -90,7 +100,7 @@ func countFailures(l *ledger.Draft, rules *rules, status *Status, failures []fai
 			failedIndexes = append(failedIndexes, index)
 		}
 	}
-	status.FailedIndexes = status.FailedIndexes.union(sortedSet(failedIndexes))
+	status.FailedIndexes.add(failedIndexes)
 	return failedIndexes
 }
 

@@ -1,43 +1,33 @@
 package jobctl
 
 import (
-	"slices"
 	"time"
 
 	"github.com/jobplan/jobplan/internal/timing"
 )
 
-// shrink stops the Pods that the Job does not want.
-func shrink(pods *podSet, rules *rules, status *Status, lag time.Duration, clock *timing.Clock) {
-	switch {
-	case status.judged():
-		stopAll(pods, rules, status)
-	case !rules.deleting:
-		if rules.indexed && pods.adopted > 0 {
-			stopDuplicates(pods, status)
-		}
-		reason := ReasonSurplus
-		if rules.suspended {
-			reason = ReasonSuspended
-		}
-		t := pods.tally(rules, status)
-		stopLeastValuable(pods, int(t.active-rules.wanted(t)), reason)
-		if !rules.closed(status) {
-			abandonCrowdedOut(pods, rules, status, lag, clock)
-		}
+// shrink stops the Pods that the Job does not want, and counts none of them. A rule that picks
+// particular Pods comes before those that stop a number of them.
+func shrink(pods *podSet, rules *rules, status *Status, clock *timing.Clock) {
+	if status.judged() {
+		pods.stopIf("", func(*Pod) bool { return true })
 	}
-}
+	if status.judged() || rules.deleting {
+		return
+	}
+	if rules.indexed && pods.adopted > 0 {
+		stopDuplicates(pods, status)
+	}
 
-// stopAll is for a Job that has its verdict. After a failure, the Pods count as failed.
-func stopAll(pods *podSet, rules *rules, status *Status) {
-	if verdict, _ := status.Verdict(); verdict.Type == FailureTarget {
-		for pod := range pods.unsettled() {
-			if !pod.uncountable() {
-				status.countFailure(rules.PodFailurePolicy.judge(pod, "").action)
-			}
-		}
+	reason := ReasonSurplus
+	if rules.suspended {
+		reason = ReasonSuspended
 	}
-	pods.stopIf("", func(*Pod) bool { return true })
+	t := pods.tally(rules, status)
+	pods.stopLeastValuable(int(t.active-rules.wanted(t)), reason)
+	if !pods.ledger.AwaitingReady.IsZero() {
+		stopUnreadyGang(pods, rules, status, clock)
+	}
 }
 
 // stopDuplicates leaves one active Pod to an index, and none to an index that has ended.
@@ -54,37 +44,13 @@ func stopDuplicates(pods *podSet, status *Status) {
 	})
 }
 
-// stopLeastValuable stops n active Pods: first those that may not even exist, and then those
-// with least to lose.
-func stopLeastValuable(pods *podSet, n int, reason Reason) {
-	if n <= 0 {
-		return
+// stopUnreadyGang gives back the Pods of a gang that was not ready in time, and starts a retry delay.
+func stopUnreadyGang(pods *podSet, rules *rules, status *Status, clock *timing.Clock) {
+	l, t := &pods.ledger, pods.tally(rules, status)
+	if !rules.awaitsReady(t, pods.ready) {
+		l.AwaitingReady = time.Time{} // a gang that has to replace a Pod gets the whole time again
+	} else if clock.Passed(timing.After(l.AwaitingReady, rules.Extensions.ReadyTimeoutSeconds)) {
+		pods.stopLeastValuable(int(t.active), ReasonReadyTimeout)
+		l.Streak, l.LastFailure, l.AwaitingReady = saturated(int64(l.Streak)+1), clock.Now, time.Time{}
 	}
-	unseen := pods.ledger.UnseenAttempts()
-	for _, attempt := range unseen[max(0, len(unseen)-n):] {
-		pods.stopUnseen(attempt, reason)
-	}
-	if n <= len(unseen) {
-		return
-	}
-	active := slices.DeleteFunc(slices.Collect(pods.unsettled()), (*Pod).terminating)
-	slices.SortFunc(active, compareValue)
-	for _, pod := range active[:n-len(unseen)] {
-		pods.stop(pod, reason)
-	}
-}
-
-// abandonCrowdedOut is for a Job with more open attempts than its terminating Pods leave room for.
-// Any of its unseen Pods may exist, so grow asks for none of them. Giving them up lets as many
-// start as there is room for.
-func abandonCrowdedOut(pods *podSet, rules *rules, status *Status, lag time.Duration, clock *timing.Clock) {
-	if rules.awaitEnd && pods.ledger.Unseen() > 0 {
-		if t := pods.tally(rules, status); t.active+int64(pods.terminating+len(pods.stopping)) > rules.wanted(t) {
-			abandonUnseen(&pods.ledger, lag, clock)
-			if pods.ledger.Unseen() > 0 {
-				return
-			}
-		}
-	}
-	pods.ledger.StoppedAsking = time.Time{}
 }

@@ -195,6 +195,45 @@ type Extensions struct {
 	// Indexes limits an Indexed Job to some of its indexes, as in "1,4-6".
 	// +optional
 	Indexes *IndexSet `json:"indexes,omitempty"`
+
+	// SkipWaitingIndexes lets an index that waits for its retry leave its place to
+	// the next. It needs backoffLimitPerIndex.
+	// +optional
+	SkipWaitingIndexes bool `json:"skipWaitingIndexes,omitempty"`
+
+	// TotalRunSeconds fails the Job once it has spent this long started. Unlike
+	// activeDeadlineSeconds, it goes on counting after a suspension.
+	// +optional
+	TotalRunSeconds *int64 `json:"totalRunSeconds,omitempty"`
+
+	// MinParallelism makes the Pods a gang. None starts unless this many, or all that
+	// are left, fit in the Job's share. Pre-empted below that, the Job gives all back.
+	// +optional
+	MinParallelism *int32 `json:"minParallelism,omitempty"`
+
+	// ReadyTimeoutSeconds gives all of a gang's Pods back, uncounted, if too few are
+	// ready this long after they were asked for. The Job tries again after the retry
+	// delay. It needs minParallelism.
+	// +optional
+	ReadyTimeoutSeconds *int64 `json:"readyTimeoutSeconds,omitempty"`
+
+	// Stop ends the Job, unless its work has decided it already.
+	// +optional
+	Stop *Stop `json:"stop,omitempty"`
+}
+
+// Stop is a verdict that a user gives.
+type Stop struct {
+	// Outcome is Failed, the default, or Complete.
+	// +optional
+	// +kubebuilder:validation:Enum=Failed;Complete
+	Outcome State `json:"outcome,omitempty"`
+	// Reason is one word of letters and digits, such as Cancelled. The default is Stopped.
+	// +optional
+	Reason Reason `json:"reason,omitempty"`
+	// Message is for people, and has at most 32,768 bytes.
+	// +optional
+	Message string `json:"message,omitempty"`
 }
 
 // Backoff is a Job's own retry curve. A nil field keeps the usual value.
@@ -211,6 +250,14 @@ type Backoff struct {
 	// CapSeconds is the longest delay: 600, or the base if that is more.
 	// +optional
 	CapSeconds *int64 `json:"capSeconds,omitempty"`
+
+	// BaseMilliseconds can take the place of baseSeconds, for work that is quick.
+	// +optional
+	BaseMilliseconds *int64 `json:"baseMilliseconds,omitempty"`
+
+	// CapMilliseconds can take the place of capSeconds.
+	// +optional
+	CapMilliseconds *int64 `json:"capMilliseconds,omitempty"`
 
 	// JitterPercent shortens each delay by up to this share, from 0 to 100. The
 	// amount follows from the Job's UID, the index and the failure count.

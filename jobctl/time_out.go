@@ -24,6 +24,7 @@ func timeOut(pods *podSet, rules *rules, clock *timing.Clock) (failures []failur
 	for pod := range pods.unsettled() {
 		timer := rules.podTimer(pod)
 		switch end := timer.end(&pods.ledger, clock.Now); {
+		case pod.Preempted:
 		case pod.terminating() && (!rules.awaitEnd || pod.uncountable()):
 			pods.stop(pod, ReasonSuperseded)
 			failures = append(failures, failure{pod: pod, when: pod.finishTime(clock.Now)})

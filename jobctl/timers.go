@@ -15,6 +15,8 @@ type timer struct {
 	reason  Reason // which of its timers this is
 	start   time.Time
 	seconds *int64 // nil if there is no limit
+	// spent is how much of the limit was used up before the start.
+	spent time.Duration
 }
 
 func (r *rules) timesActivePods() bool {
@@ -24,12 +26,12 @@ func (r *rules) timesActivePods() bool {
 // podTimer returns the one timer that applies to a running Pod. It starts no earlier than the Pod
 // was created, whatever the node's clock says.
 func (r *rules) podTimer(pod *Pod) timer {
-	t := timer{pod.Name, ReasonPendingTimeout, pod.Created, r.Extensions.PendingTimeoutSeconds}
+	t := timer{pod: pod.Name, reason: ReasonPendingTimeout, start: pod.Created, seconds: r.Extensions.PendingTimeoutSeconds}
 	switch {
 	case pod.terminating():
-		t = timer{pod.Name, ReasonTerminatingTimeout, pod.Deleted, r.Extensions.TerminatingTimeoutSeconds}
+		t.reason, t.start, t.seconds = ReasonTerminatingTimeout, pod.Deleted, r.Extensions.TerminatingTimeoutSeconds
 	case pod.Phase == PhaseRunning, pod.Phase == PhaseUnknown && !pod.Started.IsZero():
-		t = timer{pod.Name, ReasonRunTimeout, pod.Started, r.Extensions.RunTimeoutSeconds}
+		t.reason, t.start, t.seconds = ReasonRunTimeout, pod.Started, r.Extensions.RunTimeoutSeconds
 	}
 	if !t.start.IsZero() {
 		t.start = timing.Later(t.start, pod.Created)
@@ -37,16 +39,16 @@ func (r *rules) podTimer(pod *Pod) timer {
 	return t
 }
 
-func (r *rules) deadlineTimer(status *Status) timer {
-	return timer{reason: ReasonDeadlineExceeded, start: status.StartTime, seconds: r.ActiveDeadlineSeconds}
+// deadlines returns the timers of activeDeadlineSeconds and totalRunSeconds, for a Job that last
+// started or resumed at start.
+func (r *rules) deadlines(start time.Time, ranBefore time.Duration) (active, total timer) {
+	return timer{reason: ReasonDeadlineExceeded, start: start, seconds: r.ActiveDeadlineSeconds},
+		timer{reason: ReasonDeadlineExceeded, start: start, seconds: r.Extensions.TotalRunSeconds, spent: ranBefore}
 }
 
 // correction returns when the timer was first found to start in the future, or zero. Such a start
 // comes from a wrong clock, and believing it would stretch the limit by the clock's error.
 func (t *timer) correction(l *ledger.Draft, now time.Time) (at time.Time) {
-	if t.seconds == nil {
-		return at
-	}
 	if l.HasCorrections() {
 		at = l.Correction(t.key())
 	}
@@ -67,16 +69,29 @@ func (t *timer) key() uint64 {
 
 // end returns when the timer runs out, or zero if it never does.
 func (t *timer) end(l *ledger.Draft, now time.Time) time.Time {
-	corrected := timing.After(t.correction(l, now), t.seconds)
-	// A clock that has leapt past both times was behind when the correction was made.
-	if corrected.Before(t.start) && !now.Before(t.start) {
-		return timing.After(t.start, t.seconds)
+	if t.seconds == nil {
+		return time.Time{}
 	}
-	return cmp.Or(corrected, timing.After(t.start, t.seconds))
+	return t.endWith(t.correction(l, now), now)
+}
+
+func (t *timer) endWith(correction, now time.Time) time.Time {
+	end := timing.After(correction, t.seconds)
+	// A clock that has leapt past both times was behind when the correction was made.
+	if end.IsZero() || end.Before(t.start) && !now.Before(t.start) {
+		end = timing.After(t.start, t.seconds)
+	}
+	if end.IsZero() {
+		return end
+	}
+	return end.Add(-t.spent)
 }
 
 // watch wakes the Job when the timer runs out, and reports whether it has.
 func (t *timer) watch(l *ledger.Draft, clock *timing.Clock) bool {
+	if t.seconds == nil {
+		return false
+	}
 	if at := t.correction(l, clock.Now); !at.IsZero() {
 		l.KeepCorrection(t.key(), at)
 	}
@@ -87,10 +102,7 @@ func (t *timer) watch(l *ledger.Draft, clock *timing.Clock) bool {
 
 // watchTimers is the last step of a round. It watches the timers that still matter, and reports
 // whether the Job's time to live has passed.
-func watchTimers(pods *podSet, rules *rules, status *Status, lag time.Duration, clock *timing.Clock) (expired bool) {
-	if since := pods.ledger.StoppedAsking; !since.IsZero() && pods.ledger.Unseen() > 0 {
-		clock.WakeAt(since.Add(lag))
-	}
+func watchTimers(pods *podSet, rules *rules, status *Status, clock *timing.Clock) (expired bool) {
 	if pods.terminating > 0 || rules.timesActivePods() {
 		for pod := range pods.unsettled() {
 			timer := rules.podTimer(pod)
@@ -103,15 +115,23 @@ func watchTimers(pods *podSet, rules *rules, status *Status, lag time.Duration, 
 			timer.watch(&pods.ledger, clock)
 		}
 	}
-	var own timer
+	l := &pods.ledger
+	if rules.Extensions.ReadyTimeoutSeconds != nil && !rules.deleting && rules.awaitsReady(pods.tally(rules, status), pods.ready) {
+		l.AwaitingReady = cmp.Or(l.AwaitingReady, clock.Now)
+		clock.WakeAt(timing.After(l.AwaitingReady, rules.Extensions.ReadyTimeoutSeconds))
+	} else {
+		l.AwaitingReady = time.Time{}
+	}
+
 	switch verdict := status.verdict(); {
-	case verdict == nil && !rules.suspended && rules.ActiveDeadlineSeconds != nil:
-		own = rules.deadlineTimer(status)
+	case verdict == nil && !rules.suspended:
+		active, total := rules.deadlines(status.StartTime, l.RanBefore)
+		active.watch(l, clock)
+		total.watch(l, clock)
 	case rules.TTLSecondsAfterFinished != nil && status.Finished() && !rules.deleting:
 		seconds := int64(*rules.TTLSecondsAfterFinished)
-		own = timer{start: verdict.LastTransitionTime, seconds: &seconds}
-	default:
-		return false
+		timeToLive := timer{start: verdict.LastTransitionTime, seconds: &seconds}
+		return timeToLive.watch(l, clock)
 	}
-	return own.watch(&pods.ledger, clock) && status.Finished()
+	return false
 }

@@ -17,8 +17,8 @@ import (
 // along with its parallelism. For the template, see TemplateMutable.
 func (j Job) Update(spec Spec) (Job, error) {
 	before, after := j, j
-	before.admit(&j.Spec)
-	after.admit(&spec)
+	before.setSpec(&j.Spec)
+	after.setSpec(&spec)
 	old, next := &before.Spec, &after.Spec
 
 	var f faults

@@ -1,7 +1,6 @@
 package jobctl
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/jobplan/jobplan/internal/dnsname"
@@ -32,7 +31,7 @@ func (s Spec) ValidateTemplate() error {
 	return f.Err()
 }
 
-// checkJob checks a Job that has been admitted.
+// checkJob checks a Job that has its defaults.
 func checkJob(f *faults, job *Job) {
 	spec := &job.Spec
 	checkIdentity(f, job)
@@ -208,41 +207,9 @@ func checkSelector(f *faults, job *Job) {
 	}
 }
 
-func checkExtensions(f *faults, e *Extensions) {
-	fault.AtLeast(f, "spec.extensions.pendingTimeoutSeconds", e.PendingTimeoutSeconds, 1)
-	fault.AtLeast(f, "spec.extensions.runTimeoutSeconds", e.RunTimeoutSeconds, 1)
-	fault.AtLeast(f, "spec.extensions.terminatingTimeoutSeconds", e.TerminatingTimeoutSeconds, 1)
-	if e.Indexes != nil {
-		if err := e.Indexes.fault(); err != nil {
-			f.AddError("spec.extensions.indexes", err)
-		} else if e.Indexes.IsZero() {
-			f.Add("spec.extensions.indexes", "must list at least one index")
-		}
-	}
-	b := e.Backoff
-	if b == nil {
-		return
-	}
-	fault.AtLeast(f, "spec.extensions.backoff.baseSeconds", b.BaseSeconds, 0)
-	fault.AtLeast(f, "spec.extensions.backoff.factorPercent", b.FactorPercent, 100)
-	fault.AtLeast(f, "spec.extensions.backoff.capSeconds", b.CapSeconds, max(0, optional.Or(b.BaseSeconds, 0)))
-	if b.JitterPercent < 0 || b.JitterPercent > 100 {
-		f.Addf("spec.extensions.backoff.jitterPercent", "must be from 0 to 100, not %d", b.JitterPercent)
-	}
-}
-
-// checkExtensionsApply refuses extensions that the rest of the spec makes pointless.
-func checkExtensionsApply(f *faults, s *Settings) {
-	ignores := func(rule FailureRule) bool { return rule.Action == Ignore }
-	if s.Extensions.NoDelayAfterIgnored &&
-		(s.PodFailurePolicy == nil || !slices.ContainsFunc(s.PodFailurePolicy.Rules, ignores)) {
-		f.Add("spec.extensions.noDelayAfterIgnored", "needs a podFailurePolicy rule whose action is Ignore")
-	}
-}
-
 func checkIndexesBelow(f *faults, path string, set IndexSet, completions int32) {
-	if set.end() > completions {
-		f.Addf(path, "has index %d, which is not below completions (%d)", set.end()-1, completions)
+	if end := set.spans.last().hi; end > completions {
+		f.Addf(path, "has index %d, which is not below completions (%d)", end-1, completions)
 	}
 }
 

@@ -169,3 +169,23 @@ func TestFaultsOfLabelsComeInOneOrder(t *testing.T) {
 		require.Equal(t, first, jobctl.Validate("job", spec))
 	}
 }
+
+func TestSchedulersExtensionsAreChecked(t *testing.T) {
+	for extensions, want := range map[string]string{
+		`"stop": {"outcome": "Suspended"}`:                       "spec.extensions.stop.outcome",
+		`"stop": {"reason": "two words"}`:                        "spec.extensions.stop.reason",
+		`"minParallelism": 0`:                                    "spec.extensions.minParallelism",
+		`"minParallelism": 2`:                                    "spec.parallelism",
+		`"readyTimeoutSeconds": 5`:                               "spec.extensions.readyTimeoutSeconds",
+		`"totalRunSeconds": 0`:                                   "spec.extensions.totalRunSeconds",
+		`"skipWaitingIndexes": true`:                             "spec.extensions.skipWaitingIndexes",
+		`"backoff": {"baseSeconds": 1, "baseMilliseconds": 1}`:   "spec.extensions.backoff.baseMilliseconds",
+		`"backoff": {"baseSeconds": 1, "capMilliseconds": 999}`:  "spec.extensions.backoff.capMilliseconds",
+		`"backoff": {"baseMilliseconds": 1001, "capSeconds": 1}`: "spec.extensions.backoff.capSeconds",
+	} {
+		assert.Equal(t, []string{want}, faultPaths(t, jobctl.Validate("job", specOf(t, `"extensions": {`+extensions+`}`))), extensions)
+	}
+	cancelled := jobOf(t, "").Cancel(strings.Repeat("€", 20_000))
+	_, err := cancelled.Update(cancelled.Spec)
+	require.NoError(t, err, "a long message is cut short")
+}

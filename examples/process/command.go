@@ -110,7 +110,8 @@ func (s *setting) field(path string) (value string, known bool) {
 }
 
 func subscript(path, of string) (key string, ok bool) {
-	if key, ok = strings.CutPrefix(path, of+"['"); !ok {
+	key, ok = strings.CutPrefix(path, of+"['")
+	if !ok {
 		return "", false
 	}
 	return strings.CutSuffix(key, "']")
@@ -129,7 +130,8 @@ func (x *expander) expand(text, field string, i int) string {
 	afterLastParen := len(text) - strings.LastIndexByte(text, ')') - 1
 	for out.Len() <= x.room {
 		before, rest, found := strings.Cut(text, "$")
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			break
 		}
 		if strings.HasPrefix(rest, "(") && len(rest) > afterLastParen {

@@ -57,7 +57,8 @@ func resume(spec, pod string) error {
 	}
 	journal := fileJournal{newMemory()}
 	log, err := os.OpenFile("log", os.O_APPEND|os.O_CREATE|os.O_WRONLY, 0o600)
-	if err = errors.Join(err, load("status", &job.Status), load("journal", &journal.values)); err != nil {
+	err = errors.Join(err, load("status", &job.Status), load("journal", &journal.values))
+	if err != nil {
 		return err
 	}
 	executor, err := process.New(process.Options{Journal: journal, OnEvent: func(e sim.Event) {
@@ -213,14 +214,14 @@ func TestJournalVersion1(t *testing.T) {
 	b.job.UID = "u"
 	snapshot := b.observe()
 	assert.Equal(t, []jobctl.Pod{{Name: "c", Slot: 2, Attempt: 1}}, snapshot.Succeeded)
+	assert.Empty(t, snapshot.Running)
 	assert.ElementsMatch(t, []jobctl.Pod{
-		{Name: "a", Attempt: 1, Created: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Disowned: true},
-		{Name: "d", Slot: 3, Attempt: 1, Disowned: true},
-	}, snapshot.Running)
-	require.Len(t, snapshot.Failed, 1)
-	assert.Equal(t, jobctl.Pod{Name: "b", Slot: 1, Attempt: 2, Finished: time.Date(2030, 1, 1, 0, 0, 9, 0, time.UTC), Containers: []jobctl.Container{
-		{Name: "prepare", Kind: jobctl.InitContainer, Restarts: 2, ExitCode: 3}, {Name: "helper", Kind: jobctl.SidecarContainer}, {Name: "main"},
-	}}, snapshot.Failed[0])
+		{Name: "a", Attempt: 1, Created: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), Preempted: true},
+		{Name: "d", Slot: 3, Attempt: 1, Preempted: true},
+		{Name: "b", Slot: 1, Attempt: 2, Finished: time.Date(2030, 1, 1, 0, 0, 9, 0, time.UTC), Containers: []jobctl.Container{
+			{Name: "prepare", Kind: jobctl.InitContainer, Restarts: 2, ExitCode: 3}, {Name: "helper", Kind: jobctl.SidecarContainer}, {Name: "main"},
+		}},
+	}, snapshot.Failed)
 
 	object, err := parse("", only(sh("main", "true")))
 	require.NoError(t, err)

@@ -97,7 +97,8 @@ func New(options Options) (*Executor, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.host, err = newHost(previous); err != nil {
+	e.host, err = newHost(previous)
+	if err != nil {
 		return nil, err
 	}
 	if err := e.journal.begin(e.host.session); err != nil {
@@ -161,7 +162,7 @@ func (e *Executor) Observe(_ context.Context, of jobctl.Job) (jobctl.Snapshot, e
 		case failed:
 			list = &snapshot.Failed
 		case interrupted, lost:
-			seen.Disowned = true // it is replaced at once, and counts as no failure
+			list, seen.Preempted = &snapshot.Failed, true // it is replaced at once, and counts as no failure
 		}
 		*list = append(*list, seen)
 	}
@@ -235,7 +236,8 @@ func (e *Executor) delete(p *pod, reason jobctl.Reason, force bool) {
 	if !p.ending {
 		e.report(p, sim.Event{Kind: sim.Deleted, Reason: reason, Force: force})
 	}
-	if p.forced = force; force {
+	p.forced = force
+	if force {
 		p.run.kill()
 	}
 	p.run.terminate(errDeleted)
@@ -258,7 +260,8 @@ func (e *Executor) Release(_ context.Context, of jobctl.Job, names []string) err
 // listed and released once more.
 func (e *Executor) release(p *pod) {
 	e.journal.remove(p)
-	if p.Released = true; p.outcome != unfinished {
+	p.Released = true
+	if p.outcome != unfinished {
 		delete(p.job.pods, p.Name)
 	}
 }
@@ -302,7 +305,8 @@ func (e *Executor) Changed() (uids []string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, j := range e.changed {
-		if j.changed = false; e.jobs[j.uid] == j {
+		j.changed = false
+		if e.jobs[j.uid] == j {
 			uids = append(uids, j.uid)
 		}
 	}
@@ -339,7 +343,7 @@ func (e *Executor) Wait(ctx context.Context, until time.Time) error {
 }
 
 // Close stops every Pod, and returns when no process is left. Pods have their grace
-// period until ctx ends. Those that are cut short are Disowned, so that a Job which
+// period until ctx ends. Those that are cut short are Preempted, so that a Job which
 // is resumed replaces them without counting a failure.
 func (e *Executor) Close(ctx context.Context) (err error) {
 	defer context.AfterFunc(ctx, e.killAll)()

@@ -63,10 +63,12 @@ func newHost(previous string) (*host, error) {
 	}
 	withholdFiles()
 	var err error
-	if h.null, err = os.Open(os.DevNull); err != nil {
+	h.null, err = os.Open(os.DevNull)
+	if err != nil {
 		return nil, err
 	}
-	if h.watchdog, err = startWatchdog(h.session); err != nil {
+	h.watchdog, err = startWatchdog(h.session)
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("starting the watchdog: %w", err), h.null.Close())
 	}
 	exits := make(chan os.Signal, 1)

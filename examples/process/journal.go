@@ -167,7 +167,8 @@ func (j *journal) commit() error {
 
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	if j.failing = err != nil; j.failing {
+	j.failing = err != nil
+	if j.failing {
 		maps.Copy(changes, j.pending)
 		j.pending = changes
 		return fmt.Errorf("writing the journal: %w", err)

@@ -66,7 +66,8 @@ func (b *backlog) add(text []byte) (err error) {
 			b.memory = append(b.memory, text...)
 			return nil
 		}
-		if b.overflow, err = os.CreateTemp("", "jobplan-output"); err != nil {
+		b.overflow, err = os.CreateTemp("", "jobplan-output")
+		if err != nil {
 			return err
 		}
 		_ = os.Remove(b.overflow.Name()) // the open file lives on

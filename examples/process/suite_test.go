@@ -3,10 +3,8 @@
 package process_test
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -16,23 +14,6 @@ import (
 	"github.com/jobplan/jobplan/jobctl"
 	"github.com/jobplan/jobplan/jobctl/jobtest"
 )
-
-// lostIfDisowned shows the kit a crash's Pods in the one way that it takes, as lost. No name
-// is ever taken on a host, so these are the only Pods that the executor disowns.
-type lostIfDisowned struct{ *bench }
-
-func (e lostIfDisowned) Observe(ctx context.Context, job jobctl.Job) (jobctl.Snapshot, error) {
-	snapshot, err := e.bench.Observe(ctx, job)
-	snapshot.Running = slices.DeleteFunc(snapshot.Running, func(pod jobctl.Pod) bool {
-		if !pod.Disowned {
-			return false
-		}
-		pod.Disowned, pod.Conditions = false, []jobctl.PodCondition{{Type: jobctl.PodLost}}
-		snapshot.Failed = append(snapshot.Failed, pod)
-		return true
-	})
-	return snapshot, err
-}
 
 // A host does not forget, lose or refuse a process, and has no names to be taken, so
 // the Rig leaves those hooks out.
@@ -76,7 +57,7 @@ func TestExecutorKeepsTheDuties(t *testing.T) {
 				for _, a := range assignments {
 					require.NoError(t, b.Add(a.job, "", a.pod))
 				}
-				return lostIfDisowned{b}
+				return b
 			},
 		}
 	})

@@ -17,6 +17,7 @@ type batchSystem struct {
 	tasks   []*task
 	work    map[string]jobtest.Work
 	refuses map[string]bool
+	holds   map[string]bool
 	table   map[string]row
 	through func(call func() error) error
 }
@@ -25,6 +26,7 @@ type task struct {
 	uid, tag        string
 	exitCode        int32
 	ended, vanished bool
+	queued, evicted bool
 }
 
 type row struct {
@@ -71,7 +73,12 @@ func (e batchExecutor) Observe(_ context.Context, job jobctl.Job) (jobctl.Snapsh
 			continue
 		case t == nil || listed != nil:
 			r.ended, r.ok, r.pod.Conditions = true, false, []jobctl.PodCondition{{Type: jobctl.PodLost}}
-		case t.ended:
+		case !t.ended && t.queued && e.flaw != "gives a queued task no Phase":
+			r.pod.Phase = jobctl.PhasePending
+		case !t.ended:
+			r.pod.Phase = jobctl.PhaseRunning
+		default:
+			r.pod.Preempted = t.evicted && e.flaw != "counts pre-emption as a failure"
 			r.ended, r.ok, r.pod.Containers = true, t.exitCode == 0, []jobctl.Container{{Name: "main", ExitCode: t.exitCode}}
 		}
 		e.table[name] = r
@@ -126,7 +133,7 @@ func (e batchExecutor) Create(_ context.Context, job jobctl.Job, pods []jobctl.C
 		steps := []func(){
 			func() { e.table[c.Name] = r },
 			func() {
-				e.tasks = append(e.tasks, &task{uid: job.UID, tag: c.Name, exitCode: work.ExitCode, ended: !work.Endless})
+				e.tasks = append(e.tasks, &task{uid: job.UID, tag: c.Name, exitCode: work.ExitCode, ended: !work.Endless, queued: e.holds[job.UID]})
 			},
 		}
 		if e.flaw == "submits before it records" {
@@ -201,14 +208,14 @@ func (e batchExecutor) Release(_ context.Context, _ jobctl.Job, names []string) 
 }
 
 func batchRig(flaw string) jobtest.Rig {
-	b := &batchSystem{now: start, work: map[string]jobtest.Work{}, refuses: map[string]bool{}, table: map[string]row{}}
+	b := &batchSystem{now: start, work: map[string]jobtest.Work{}, refuses: map[string]bool{}, holds: map[string]bool{}, table: map[string]row{}}
 	b.through = func(call func() error) error { return call() }
 	return jobtest.Rig{
 		Executor: batchExecutor{b, flaw}, OneAtATime: flaw == "runs one task at once",
 		Assign: func(job jobctl.Job, work jobtest.Work) { b.work[job.UID] = work },
 		Census: func(job jobctl.Job) (started, running int) {
 			for _, t := range b.tasks {
-				if t.uid != job.UID {
+				if t.uid != job.UID || t.queued {
 					continue
 				}
 				started++
@@ -233,6 +240,19 @@ func batchRig(flaw string) jobtest.Rig {
 		Lose: func(jobctl.Job) {
 			for _, t := range b.tasks {
 				t.ended, t.vanished = true, true
+			}
+		},
+		Evict: func(jobctl.Job) {
+			for _, t := range b.tasks {
+				t.ended, t.evicted, t.exitCode = true, true, 143
+			}
+		},
+		Hold: func(job jobctl.Job) func() {
+			b.holds[job.UID] = true
+			return func() {
+				for _, t := range b.tasks {
+					t.queued = t.queued && t.ended
+				}
 			}
 		},
 		Refuse: func(job jobctl.Job) { b.refuses[job.UID] = true },

@@ -14,13 +14,14 @@ type podRecord struct {
 	// Each of these times is the constant never, until that happens to the Pod.
 	created, started, deleted, ended time.Duration
 
-	adopted, released bool
-	over              bool // it has ended or is disowned
-	succeeded         bool
-	action            jobctl.FailureAction // set if it has failed
-	unwanted          bool                 // the controller deleted it, and must not count it
-	mayCount          bool                 // it can have been counted as failed
-	visible           bool                 // it takes up room: the controller must know of it
+	adopted, released, preempted bool
+	mayDelay                     bool // it can have started a retry delay
+	over                         bool // it has ended or is disowned
+	succeeded                    bool
+	action                       jobctl.FailureAction // set if it has failed
+	unwanted                     bool                 // the controller deleted it, and must not count it
+	mayCount                     bool                 // it can have been counted as failed
+	visible                      bool                 // it takes up room: the controller must know of it
 	// disturbances is how many there had been when the Pod was created. After another, the
 	// controller may have stopped the Pod without counting it.
 	disturbances int
@@ -148,10 +149,12 @@ func (a *audit) delete(p *podRecord, reason jobctl.Reason) {
 	a.occupy(p, +1)
 	switch reason {
 	case jobctl.ReasonSurplus, jobctl.ReasonSuspended, jobctl.ReasonInvalidIndex, jobctl.ReasonDuplicateIndex,
-		jobctl.ReasonCompletionsReached, jobctl.ReasonSuccessPolicy:
+		jobctl.ReasonCompletionsReached, jobctl.ReasonSuccessPolicy, jobctl.ReasonReadyTimeout:
 		p.unwanted = true
+	case jobctl.ReasonPreempted:
+		p.unwanted = !p.preempted
 	}
-	a.mayHaveFailed(p, true)
+	a.mayHaveFailed(p, p.mayCount || !p.preempted)
 	a.resetStreak()
 }
 
@@ -160,7 +163,7 @@ func (a *audit) end(p *podRecord, e *sim.Event) {
 	p.over, p.ended = true, a.now
 	a.recentEnds = append(a.recentEnds, p)
 	switch {
-	case e.Kind == sim.Disowned:
+	case e.Kind == sim.Disowned, e.Failed && p.preempted:
 	case e.Failed:
 		p.action = a.terms.action(e)
 		a.mayHaveFailed(p, p.mayCount || p.action != jobctl.Ignore)
@@ -189,7 +192,7 @@ func (a *audit) catchUp() {
 		p := a.recentEnds[0]
 		a.recentEnds = a.recentEnds[1:]
 		switch {
-		case p.adopted:
+		case p.adopted, p.preempted:
 			a.adoptedPods--
 			a.disturb()
 		case a.undisturbed(p, p.ended+a.lag):
@@ -200,10 +203,10 @@ func (a *audit) catchUp() {
 	}
 }
 
-// undisturbed reports whether nothing but its own end can have settled a Pod that can have
-// been seen running until some time.
+// undisturbed reports whether the controller can have had no cause to stop a Pod, up to some time.
 func (a *audit) undisturbed(p *podRecord, until time.Duration) bool {
 	return p.disturbances == a.disturbances && a.adoptedPods == 0 && p.deleted == never && !a.deleting && a.verdict == nil &&
+		a.terms.Extensions.ReadyTimeoutSeconds == nil && !a.shareUnknown &&
 		until-p.created < min(a.least.pending, a.least.run) && (!a.clockJumped || !a.timed()) && a.terms.has(p.index)
 }
 
@@ -212,6 +215,7 @@ func (a *audit) mustCount(p *podRecord) {
 	index := a.index(p.index)
 	switch {
 	case p.succeeded:
+		a.noteSureSuccess(p)
 		if !index.done && !index.givenUp {
 			index.done = true
 			a.mustHaveEnded(p.index, index)
@@ -230,7 +234,7 @@ func (a *audit) mustCount(p *podRecord) {
 	case a.terms.Extensions.NoDelayAfterIgnored:
 		return
 	}
-	index.streak = streak{index.streak.failures + 1, p.ended}
+	index.streak = streak{index.streak.failures + 1, p.ended - a.lag}
 	if p.ended > a.lastReset+a.lag {
 		// A failure that is seen later can have ended up to a lag earlier.
 		a.streak = streak{a.streak.failures + 1, p.ended - a.lag}

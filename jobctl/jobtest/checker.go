@@ -26,6 +26,12 @@ type Checker struct {
 	// Lag is the most by which the controller's actions may trail the events that they
 	// rest on. It is 0 for one that sees all at once and acts in no time.
 	Lag time.Duration
+	// Batch is how much longer the controller may let changes gather before it looks.
+	// Only KeepsBusy needs it.
+	Batch time.Duration
+	// Pool, unless it is 0, is the most Pods that all Jobs together may have. A Job with
+	// no Shared event may then be waiting for a share at any time.
+	Pool int
 }
 
 // Check returns a *Violation for the first invariant that the events break, or nil. For
@@ -43,7 +49,7 @@ func (c Checker) Check(events []sim.Event) error {
 			return err
 		}
 	}
-	return nil
+	return c.checkPool(events)
 }
 
 // byJob returns the positions of each Job's events. A history without any is of one Job.
@@ -64,6 +70,7 @@ func byJob(events []sim.Event) [][]int {
 
 func (c Checker) checkJob(events []sim.Event, positions []int) error {
 	a := audit{chosen: cmp.Or(c.Invariants, AllInvariants), lag: c.Lag, byName: map[string]*podRecord{}}
+	a.batch, a.shareUnknown = c.Batch, c.Pool > 0
 	a.earliestStart = -c.Lag // the first event can trail the start
 	if len(positions) > 0 && events[positions[0]].Kind == sim.Edited {
 		a.takeUp(cmp.Or(events[positions[0]].Spec, &c.Spec))
@@ -109,9 +116,9 @@ func verdictFirst(events []sim.Event, positions []int) {
 // it can have counted, and what it must have. An invariant breaks only if it breaks for
 // everything in between.
 type audit struct {
-	chosen    Invariant
-	lag, now  time.Duration
-	violation *Violation
+	chosen          Invariant
+	lag, batch, now time.Duration
+	violation       *Violation
 	// event is the latest, and position its place in the history.
 	event    *sim.Event
 	position int
@@ -126,6 +133,8 @@ type audit struct {
 	indexes map[int32]*indexRecord
 	bounds
 	conduct
+	sharing
+	pace
 }
 
 // broke notes a violation, unless there is one already or nobody asked.
@@ -138,10 +147,13 @@ func (a *audit) broke(i Invariant, format string, args ...any) {
 
 func (a *audit) record(e *sim.Event) error {
 	a.checkPrompt(e)
+	a.checkBusy(e)
 	switch e.Kind {
 	case sim.Created:
+		a.hasRun = true
 		a.acts()
 		a.checkCreation(e)
+		a.checkShare(e)
 		a.add(e)
 	case sim.Adopted:
 		a.add(e)
@@ -150,6 +162,8 @@ func (a *audit) record(e *sim.Event) error {
 			return errors.New("has no Spec")
 		}
 		a.edit(e.Spec)
+	case sim.Shared:
+		a.setShare(e.Share)
 	case sim.JobDeleted:
 		a.deleting = true
 		a.disturb()
@@ -192,8 +206,12 @@ func (a *audit) recordOfPod(e *sim.Event) error {
 		a.restarts++
 	case e.Kind == sim.Deleted:
 		a.checkTimedOut(p, e.Reason)
+		a.notePossibleFailure(p, e)
+		a.notePreemption(p, e)
 		a.delete(p, e.Reason)
 	default:
+		a.notePossibleFailure(p, e)
+		a.notePreemption(p, e)
 		a.end(p, e)
 	}
 	return nil

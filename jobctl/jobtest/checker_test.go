@@ -38,6 +38,10 @@ func parseEvents(t *testing.T, text string) (events []sim.Event) {
 			e.Kind = sim.JobDeleted
 		case sim.Edited, sim.Faulted:
 			e.Spec = parseSpec(t, first)
+		case sim.Shared:
+			e.Share = &jobctl.Share{Pods: int(number(first)), Preempt: second == "preempt"}
+		case "preempted":
+			e.Kind, e.Pod, e.Preempted = sim.Deleted, first, true
 		case sim.Counted:
 			e.Successes, e.Failures = number(first), number(second)
 		case sim.Judged, sim.Finished:
@@ -125,6 +129,20 @@ var breaches = []struct {
 	{jobtest.Finality, "the verdict changes", "'activeDeadlineSeconds':5", "0 created a; 5 ended a; 5 judged failed", "5 finished ok", "5 finished failed"},
 	{jobtest.Finality, "a Pod after the verdict", "'activeDeadlineSeconds':5", "0 counted 0 0; 5 judged failed", "5 created a", "5 finished failed"},
 	{jobtest.Finality, "a Pod outlives the Job", "'activeDeadlineSeconds':5", "0 created a; 5 deleted a", "5 finished failed", "5 judged failed; 6 ended a 143; 6 finished failed"},
+
+	{jobtest.CountedOnce, "a pre-empted Pod", "", "0 created a; 1 preempted a; 2 ended a 143", "2 counted 0 1", "2 counted 0 0"},
+	{jobtest.JustVerdict, "a stop is ignored", "'extensions':{'stop':{}}", "0 counted 0 0", "1 counted 0 0", "0 judged failed Stopped"},
+	{jobtest.Deadline, "the total starts afresh", "'extensions':{'totalRunSeconds':60}",
+		"0 created a; 50 edited 'suspend':true; 50 deleted a JobSuspended; 50 ended a 1; 90 edited 'extensions':{'totalRunSeconds':60}", "100 created b", "99 created b"},
+
+	{jobtest.WithinShare, "a Pod too many", two, "0 shared 1; 0 created a", "0 created b", "0 shared 2; 0 created b"},
+	{jobtest.WithinShare, "a stopping Pod's place", two, "0 shared 1; 0 created a; 1 preempted a", "1 created b", "2 ended a 143; 2 created b"},
+	{jobtest.WithinShare, "half a gang", two + ",'extensions':{'minParallelism':2}", "0 shared 1", "0 created a", "0 shared 2; 0 created a"},
+	{jobtest.WithinShare, "a Pod is not pre-empted", "", "0 created a; 1 shared 0 preempt; 1 counted 0 0", "2 counted 0 0", "1 deleted a Preempted; 2 counted 0 0"},
+
+	{jobtest.KeepsBusy, "a Pod too few", two, "0 created a", "5 ended a", "0 created b; 5 ended a"},
+	{jobtest.KeepsBusy, "a long delay", "", "0 created a; 1 ended a 1", "12 created b", "11 created b"},
+	{jobtest.KeepsBusy, "a delay after pre-emption", "", "0 created a; 1 preempted a", "11 created b", "1 created b"},
 
 	{jobtest.AllReleased, "a Pod is kept", "", "0 created a; 1 ended a", "1 finished ok", "1 finished ok; 1 released a"},
 

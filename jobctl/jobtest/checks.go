@@ -19,6 +19,8 @@ type conduct struct {
 	// going says that the deadline's clock runs. It started between these two times.
 	going                      bool
 	earliestStart, latestStart time.Duration
+	// ranBefore is the least that the Job had run before that.
+	ranBefore time.Duration
 	// heldUp says that the controller cannot be expected to act. steadySince is when it
 	// last got over that, or was given a new spec or Pod to deal with.
 	heldUp                bool
@@ -39,7 +41,7 @@ func (a *audit) acts() {
 	if a.heldUp {
 		a.heldUp, a.steadySince = false, a.now
 	}
-	if !a.going && !a.terms.suspended {
+	if !a.going && !a.terms.suspended && a.mustHaveStarted(a.terms.gang) {
 		a.going, a.latestStart = true, a.now
 	}
 	a.caughtUp = a.now
@@ -51,12 +53,20 @@ func (a *audit) edit(spec *jobctl.Spec) {
 	a.disturb()
 	a.takeUp(spec)
 	if a.terms.suspended {
-		a.going = false
+		if a.going && !a.clockJumped {
+			a.ranBefore += max(0, a.now-a.latestStart-a.lag)
+		}
+		a.going, a.hasRun = false, false
 	} else if was && !a.deleting { // a Job that is being deleted does not resume
 		a.earliestStart = a.now - a.lag
 	}
 	a.steadySince = a.now
 	a.acts()
+}
+
+// mustBeLate reports whether one of the Job's deadlines has surely passed by some time.
+func (a *audit) mustBeLate(at time.Duration) bool {
+	return a.going && (reaches(at-a.latestStart, a.terms.deadline) || reaches(at-a.latestStart+a.ranBefore, a.terms.totalRun))
 }
 
 // allowed returns how many Pods the spec lets run.
@@ -119,8 +129,8 @@ func (a *audit) checkCreation(e *sim.Event) {
 	if waited, delay := a.now-streak.last, t.shortestDelay(streak.failures); streak.failures > 0 && waited < delay && !a.clockJumped {
 		a.broke(RetryDelay, "%s is created %v after failure %d in a row, and the delay is %v", e.Pod, waited, streak.failures, delay)
 	}
-	if a.going && t.pastDeadline(a.now-a.latestStart-a.lag) {
-		a.broke(Deadline, "%s is created after the deadline of %v", e.Pod, t.deadline)
+	if a.mustBeLate(a.now - a.lag) {
+		a.broke(Deadline, "%s is created after the deadline of %v", e.Pod, min(t.deadline, t.totalRun))
 	}
 }
 
@@ -157,8 +167,14 @@ func (a *audit) checkPrompt(e *sim.Event) {
 	if a.heldUp || a.deleting || a.verdict != nil || due <= a.steadySince {
 		return
 	}
-	if a.going && t.pastDeadline(due-a.latestStart-time.Nanosecond) {
-		a.broke(Deadline, "the Job has no verdict %v after its start, with a deadline of %v", a.now-a.latestStart, t.deadline)
+	if t.Extensions.Stop != nil {
+		a.broke(JustVerdict, "the Job is stopped, and has no verdict")
+	}
+	if a.share != nil && a.share.Preempt && a.active > a.share.Pods {
+		a.broke(WithinShare, "%d Pods are left running, with a share of %d that pre-empts", a.active, a.share.Pods)
+	}
+	if a.mustBeLate(due - time.Nanosecond) {
+		a.broke(Deadline, "the Job has no verdict %v after its start, with a deadline of %v", a.now-a.latestStart, min(t.deadline, t.totalRun))
 	}
 	if draining := t.queue && a.can.successes > 0 && !t.suspended; a.active > a.allowed() && !draining {
 		a.broke(Parallelism, "%d Pods are left running, and %d may run", a.active, a.allowed())
@@ -176,6 +192,8 @@ func (a *audit) checkTimedOut(p *podRecord, reason jobctl.Reason) {
 		if p.started == never {
 			age = a.now - p.created // the history may lack Started events
 		}
+	case jobctl.ReasonReadyTimeout:
+		age, limit = a.now+a.lag, seconds(a.terms.Extensions.ReadyTimeoutSeconds)
 	case jobctl.ReasonTerminatingTimeout:
 		age, limit = a.now-min(p.deleted, a.now), a.least.terminating
 	}
@@ -190,7 +208,7 @@ func (a *audit) checkEnd() {
 			a.broke(Ends, "%s is left running", p.name)
 		}
 	}
-	if !a.finished && (a.verdict != nil || (!a.deleting && a.allowed() > 0)) {
+	if !a.finished && (a.verdict != nil || !a.deleting && a.allowed() > 0 && (a.share == nil || a.share.Pods >= a.terms.gang)) {
 		a.broke(Ends, "the Job has not finished")
 	}
 	for _, p := range a.pods {

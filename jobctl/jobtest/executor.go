@@ -46,6 +46,13 @@ type Rig struct {
 	// not the Job's. Leave it nil if nothing else can ever have such a name.
 	Occupy func(job jobctl.Job, name string)
 
+	// Evict takes the places of the Job's running tasks away, as a scheduler does for more
+	// urgent work. The executor must report them as Preempted.
+	Evict func(job jobctl.Job)
+	// Hold keeps the Job's new tasks in the backend's queue, until the function that it
+	// returns is called.
+	Hold func(job jobctl.Job) (letGo func())
+
 	// OneAtATime says that the backend cannot run two tasks at once, which is the most
 	// that any trial needs.
 	OneAtATime bool

@@ -151,7 +151,7 @@ func find(snapshot jobctl.Snapshot, name string) (jobctl.Pod, state) {
 			list = disowned
 		case list == running && !pod.Deleted.IsZero():
 			list = terminating
-		case list == failed && has(pod, jobctl.PodLost):
+		case list == failed && (has(pod, jobctl.PodLost) || pod.Preempted):
 			list = lost
 		case list == failed && has(pod, jobctl.PodRefused):
 			list = refused

@@ -111,6 +111,8 @@ func TestSuiteNamesTheBrokenDuty(t *testing.T) {
 		{"forgets running Pods", "a released Pod is listed while it runs", "duty 4"},
 		{"hides its lag", "a created Pod shows within the lag", "duty 5"},
 		{"gives the wrong attempt", "a created Pod shows within the lag", "duty 5"},
+		{"counts pre-emption as a failure", "an evicted Pod is reported as pre-empted", "counts as a failure"},
+		{"gives a queued task no Phase", "a queued Pod is reported as pending", "needs the Phase"},
 		{"mixes Jobs", "Jobs of one name stay apart", "duty 5"},
 		{"forgets ended Pods", "a failure is listed with its exit code", "duty 6"},
 		{"calls failures successes", "a failure is listed with its exit code", "duty 6"},

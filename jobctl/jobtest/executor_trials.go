@@ -25,6 +25,8 @@ var trials = []trial{
 	{"a lost Pod is reported", lostIsReported},
 	{"a refused Pod is reported", refusedIsReported},
 	{"a taken name is reported", takenIsReported},
+	{"an evicted Pod is reported as pre-empted", evictedIsPreempted},
+	{"a queued Pod is reported as pending", queuedIsPending},
 	{"a crash doubles no running Pod", crashWhileRunning},
 	{"a crash drops no ended Pod", crashAfterEnd},
 	{"an outage in Create doubles no Pod", atEveryCall(outageInCreate)},
@@ -220,6 +222,35 @@ func takenIsReported(s *session) {
 	s.Occupy(j.job, j.pods[0].Name)
 	j.create(j.pods...)
 	j.becomes(toReport, "after its name was found taken", j.pods[0], disowned)
+}
+
+func evictedIsPreempted(s *session) {
+	s.need("Evict", s.Evict != nil)
+	j := s.start(1)
+	s.Evict(j.job)
+	pod := j.becomes(toKeep, "after it was evicted", j.pods[0], terminating, failed, lost)
+	j.require(toShow, pod.Preempted, "%s is evicted and not listed as Preempted, so it counts as a failure", pod.Name)
+	j.works(toCreate, "after an eviction", 1, 0)
+	pod = j.becomes(toKeep, "after it was evicted", j.pods[0], failed, lost)
+	j.require(toShow, pod.Preempted, "%s is no longer listed as Preempted once it has ended", pod.Name)
+}
+
+func queuedIsPending(s *session) {
+	s.need("Hold", s.Hold != nil)
+	j := s.newJob(2, Work{Endless: true})
+	letGo := s.Hold(j.job)
+	j.create(j.pods...)
+	pod := j.becomes(toShow, "after Create", j.pods[0], running)
+	j.require(toShow, pod.Phase >= jobctl.PhasePending && !pod.Ready && pod.Started.IsZero(),
+		"%s is only queued, and needs the Phase PhasePending or PhaseUnscheduled, and neither Ready nor Started", pod.Name)
+	j.delete(j.pods[1], false)
+	j.becomes(toDelete, "after it was deleted in the queue", j.pods[1], failed, lost)
+	letGo()
+	j.works(toDelete, "after the queue went on", 1, 1)
+	j.require(toShow, j.await(func() bool {
+		pod, _ = find(j.observe(), pod.Name)
+		return pod.Phase == jobctl.PhaseRunning
+	}), "%s runs, and is still listed as pending", pod.Name)
 }
 
 func crashWhileRunning(s *session) {

@@ -39,7 +39,7 @@ func TestStatesCanBeDecided(t *testing.T) {
 
 func TestFeaturesAndInvariantsHaveNames(t *testing.T) {
 	assert.Equal(t, "WorkQueue|OwnBackoff|LedgerBudget", (jobtest.WorkQueue | jobtest.OwnBackoff | jobtest.LedgerBudget).String())
-	assert.Equal(t, "AllReleased|Ends", (jobtest.AllInvariants &^ jobtest.Safety).String())
+	assert.Equal(t, "AllReleased|Ends|KeepsBusy", (jobtest.AllInvariants &^ jobtest.Safety).String())
 }
 
 func TestSpecsKeepToTheirFeatures(t *testing.T) {
@@ -64,6 +64,11 @@ func TestSpecsKeepToTheirFeatures(t *testing.T) {
 		jobtest.TerminatingTimeout:  {"terminatingTimeoutSeconds"},
 		jobtest.NoDelayAfterIgnored: {"noDelayAfterIgnored", "podFailurePolicy"},
 		jobtest.ChosenIndexes:       {"indexes", "Indexed"},
+		jobtest.SkipWaitingIndexes:  {"skipWaitingIndexes", "backoffLimitPerIndex", "Indexed"},
+		jobtest.TotalRunTime:        {"totalRunSeconds"},
+		jobtest.Gang:                {"minParallelism"},
+		jobtest.ReadyTimeout:        {"readyTimeoutSeconds", "minParallelism"},
+		jobtest.Stop:                {"stop"},
 	}
 	for feature := range flagset.Each(jobtest.AllFeatures &^ jobtest.LedgerBudget) {
 		found := map[string]bool{}
@@ -101,7 +106,8 @@ func TestHistoriesReachEveryOutcome(t *testing.T) {
 		jobctl.ReasonMaxFailedIndexesExceeded, jobctl.ReasonFailedIndexes, jobctl.ReasonSurplus, jobctl.ReasonInvalidIndex,
 		jobctl.ReasonDuplicateIndex, jobctl.ReasonSuperseded, jobctl.ReasonPendingTimeout, jobctl.ReasonRunTimeout,
 		jobctl.ReasonTerminatingTimeout, jobctl.ReasonRetryDelay, jobctl.ReasonPodsTerminating, jobctl.ReasonPodsUnseen,
-		jobctl.ReasonNoParallelism, jobctl.ReasonLedgerFull, jobctl.ReasonJobDeleting,
+		jobctl.ReasonNoParallelism, jobctl.ReasonLedgerFull, jobctl.ReasonJobDeleting, jobctl.ReasonStopped,
+		jobctl.ReasonPreempted, jobctl.ReasonReadyTimeout, jobctl.ReasonNoCapacity,
 	})
 }
 
@@ -191,7 +197,7 @@ func TestHistoriesShrink(t *testing.T) {
 		t.Skip("shrinking replays thousands of histories")
 	}
 	h := smallest(t, anyHistory, func(h jobtest.History) bool {
-		return slices.ContainsFunc(h.Events, func(e sim.Event) bool { return e.Reason == sim.ReasonEvicted })
+		return slices.ContainsFunc(h.Events, func(e sim.Event) bool { return e.Reason == sim.ReasonEvicted && !e.Preempted })
 	})
 	assert.LessOrEqual(t, len(h.Events), 40, "%v", h)
 	assert.Equal(t, sim.Evictions, h.Faults, "%v", h)

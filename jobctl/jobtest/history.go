@@ -19,6 +19,8 @@ type History struct {
 	// Job is the Job as it began, and Faults those that could strike.
 	Job    jobctl.Job
 	Faults sim.Fault
+	// Batch is how long the controller let changes gather.
+	Batch time.Duration
 
 	Events []sim.Event
 	Rounds []sim.Round
@@ -30,7 +32,7 @@ type History struct {
 // Record plays a Scenario and keeps its history. Unless the Scenario has MaxRounds, it
 // is given 10,000.
 func Record(s sim.Scenario) History {
-	h := History{Job: s.Job, Faults: s.Faults, Events: make([]sim.Event, 0, 32), Rounds: make([]sim.Round, 0, 16)}
+	h := History{Job: s.Job, Faults: s.Faults, Batch: s.Batch, Events: make([]sim.Event, 0, 32), Rounds: make([]sim.Round, 0, 16)}
 	s.OnEvent, s.OnRound = collect(&h.Events, s.OnEvent), collect(&h.Rounds, s.OnRound)
 	if s.MaxRounds == 0 {
 		s.MaxRounds = 10_000
@@ -58,7 +60,13 @@ func (h History) Check(invariants Invariant) error {
 	} else if h.Err != nil {
 		invariants &= Safety // the history was cut short
 	}
-	if err := (Checker{h.Job.Spec, invariants, h.Result.Lag}).Check(h.Events); err != nil {
+	if h.Job.LedgerBudget > 0 {
+		invariants &^= KeepsBusy // the events do not tell when the ledger is full
+	}
+	if invariants == 0 {
+		return nil
+	}
+	if err := (Checker{Spec: h.Job.Spec, Invariants: invariants, Lag: h.Result.Lag, Batch: h.Batch}).Check(h.Events); err != nil {
 		return err
 	}
 	return h.Err

@@ -17,7 +17,8 @@ const (
 	// StartedOnce: no name is given to two Pods.
 	StartedOnce Invariant = 1 << iota
 	// CountedOnce: the counts never fall, and never exceed the Pods that can have given
-	// rise to them. A Pod that was deleted as unwanted gives rise to none.
+	// rise to them. A Pod that was deleted as unwanted gives rise to none, and
+	// one that was pre-empted to no failure.
 	CountedOnce
 	// NoneMissed: the counts include each Pod that has ended undisturbed.
 	NoneMissed
@@ -35,11 +36,12 @@ const (
 	BackoffLimit
 	// RetryDelay: no Pod is created before the delay after a failure has passed.
 	RetryDelay
-	// Deadline: a Job that has outlived activeDeadlineSeconds has a verdict.
+	// Deadline: a Job that has outlived activeDeadlineSeconds or totalRunSeconds has a verdict.
 	Deadline
 	// Timeouts: no Pod is stopped for a timeout that has not run out.
 	Timeouts
-	// JustVerdict: what has happened bears out the verdict and its reason.
+	// JustVerdict: what has happened bears out the verdict and its reason, and a stop
+	// brings one.
 	JustVerdict
 	// Finality: a verdict stands, no Pod is created after it, and none runs when the Job
 	// finishes.
@@ -49,17 +51,24 @@ const (
 	// Ends: at the end of the history no Pod runs, and the Job has finished unless it is
 	// suspended, scaled to 0 or being deleted.
 	Ends
+	// WithinShare: no Pod is created beyond the Job's share or the Checker's Pool, or for
+	// a gang that does not fit. A share that pre-empts is enforced.
+	WithinShare
+	// KeepsBusy: the Job runs as many Pods as its spec and its share allow, and no retry
+	// delay outlasts its setting.
+	KeepsBusy
 
 	// AllInvariants is all of the above.
 	AllInvariants Invariant = 1<<iota - 1
-	// Safety is those that hold at every moment, and so of an unfinished history too.
-	Safety = AllInvariants &^ (AllReleased | Ends)
+	// Safety is those that say what must not happen. They hold of an unfinished history
+	// too, and of a controller that is slow.
+	Safety = AllInvariants &^ (AllReleased | Ends | KeepsBusy)
 )
 
 // String returns the names of the invariants, joined by |.
 func (i Invariant) String() string {
 	return flagset.String(i, "StartedOnce", "CountedOnce", "NoneMissed", "Parallelism", "Completions", "OnePerIndex",
-		"BackoffLimit", "RetryDelay", "Deadline", "Timeouts", "JustVerdict", "Finality", "AllReleased", "Ends")
+		"BackoffLimit", "RetryDelay", "Deadline", "Timeouts", "JustVerdict", "Finality", "AllReleased", "Ends", "WithinShare", "KeepsBusy")
 }
 
 // Violation is the error for a history that breaks an invariant.

@@ -138,7 +138,7 @@ func samePlan(a, b jobctl.Plan) bool {
 }
 
 func sameDecision(a, b jobctl.Plan) bool {
-	return a.Status.Equal(b.Status) && a.Wait == b.Wait && a.Expired == b.Expired && slices.Equal(a.Transitions, b.Transitions) &&
+	return a.Status.Equal(b.Status) && a.Wait == b.Wait && a.Demand == b.Demand && a.InUse == b.InUse && a.Expired == b.Expired && slices.Equal(a.Transitions, b.Transitions) &&
 		slices.Equal(a.Delete, b.Delete) && slices.Equal(a.Create, b.Create) && slices.Equal(a.Release, b.Release)
 }
 
@@ -308,6 +308,27 @@ func wanted(spec jobctl.Spec, status jobctl.Status) int {
 	return max(1, min(left, int(*spec.Parallelism)))
 }
 
+func TestDemandAndInUse(t *testing.T) { everyRound(t, anyHistory, sharesAddUp) }
+
+// sharesAddUp requires that Demand is what the Job does use when it has no share to keep to.
+func sharesAddUp(r sim.Round, _ sim.Dice) error {
+	plan, share := r.Plan, r.Snapshot.Share
+	switch {
+	case plan.InUse < int(plan.Status.Active+plan.Status.Terminating)+len(plan.Create) && !plan.Status.Finished():
+		return errors.New("InUse leaves out Pods")
+	case share == nil || r.Job.LedgerBudget > 0 || r.Job.Spec.Extensions.ReadyTimeoutSeconds != nil:
+		return nil
+	case len(plan.Create) > 0 && plan.InUse > share.Pods:
+		return errors.New("Pods are created beyond the share")
+	}
+	r.Job.Status, r.Snapshot.Share = plan.Status, nil
+	free, err := jobctl.Reconcile(r.Job, r.Snapshot)
+	if _, judged := free.Status.Verdict(); err == nil && !judged && free.Wait == "" && int(free.Status.Active)+len(free.Create) != plan.Demand {
+		return fmt.Errorf("the Demand is %d, but without a share the plan is:\n%v", plan.Demand, free)
+	}
+	return err
+}
+
 func TestWake(t *testing.T) { everyRound(t, anyHistory, wakes) }
 
 // wakes saves the plan and leaves the Pods as they are. The plan then has to stand until
@@ -332,7 +353,8 @@ func wakes(r sim.Round, roll sim.Dice) error {
 		return nil
 	}
 	woken, err := jobctl.Reconcile(job, snapshot)
-	if err == nil && sameDecision(woken, standing) {
+	// Only trying tells whether a full ledger has room for a retry.
+	if err == nil && sameDecision(woken, standing) && standing.Wait != jobctl.ReasonLedgerFull {
 		return errors.New("at Wake, the decision is the same")
 	}
 	return err

@@ -42,6 +42,12 @@ const (
 
 	LedgerBudget // a Job.LedgerBudget small enough to hold Pods back; not part of a Spec
 
+	SkipWaitingIndexes // extensions.skipWaitingIndexes
+	TotalRunTime       // extensions.totalRunSeconds
+	Gang               // extensions.minParallelism
+	ReadyTimeout       // extensions.readyTimeoutSeconds
+	Stop               // extensions.stop, from the start; sim.Stops sets it later
+
 	// AllFeatures is all of the above.
 	AllFeatures Feature = 1<<iota - 1
 )
@@ -50,7 +56,8 @@ const (
 func (f Feature) String() string {
 	return flagset.String(f, "WorkQueue", "OnFailure", "ActiveDeadline", "Indexed", "PerIndexLimits", "FailurePolicy",
 		"SuccessPolicy", "ReplacementPolicy", "Suspend", "TTL", "ManualSelector", "ManagedBy", "Sidecars", "OwnBackoff",
-		"PendingTimeout", "RunTimeout", "TerminatingTimeout", "NoDelayAfterIgnored", "ChosenIndexes", "LedgerBudget")
+		"PendingTimeout", "RunTimeout", "TerminatingTimeout", "NoDelayAfterIgnored", "ChosenIndexes", "LedgerBudget",
+		"SkipWaitingIndexes", "TotalRunTime", "Gang", "ReadyTimeout", "Stop")
 }
 
 // Specs generates specs that jobctl.New accepts, as a user would write them: without
@@ -73,6 +80,9 @@ func (d *draft) uses(features Feature) bool { return d.features&features != 0 }
 
 func drawSpec(roll sim.Dice, features Feature) jobctl.Spec {
 	d := draft{roll: roll, features: some(roll, features&AllFeatures&^LedgerBudget, 4)}
+	if d.uses(SkipWaitingIndexes) {
+		d.features |= PerIndexLimits
+	}
 	d.drawTemplate()
 	d.drawCounts()
 	d.drawLimits()
@@ -223,6 +233,9 @@ func (d *draft) drawExtensions() {
 			JitterPercent: pick[int32](d.roll, 0, 20, 100),
 		}
 		e.Backoff.CapSeconds = perhaps(d.roll, optional.Or(e.Backoff.BaseSeconds, 5), 45)
+		if e.Backoff.BaseSeconds == nil {
+			e.Backoff.BaseMilliseconds = perhaps[int64](d.roll, 250)
+		}
 	}
 	timeout := func(f Feature) *int64 {
 		if !d.uses(f) {
@@ -233,5 +246,16 @@ func (d *draft) drawExtensions() {
 	e.PendingTimeoutSeconds, e.RunTimeoutSeconds, e.TerminatingTimeoutSeconds = timeout(PendingTimeout), timeout(RunTimeout), timeout(TerminatingTimeout)
 	if d.uses(ChosenIndexes) {
 		e.Indexes = d.drawIndexes()
+	}
+	e.SkipWaitingIndexes = d.uses(SkipWaitingIndexes) && d.BackoffLimitPerIndex != nil
+	if d.uses(TotalRunTime) {
+		e.TotalRunSeconds = jobctl.Ptr(pick[int64](d.roll, 60, 10, 300, 3600))
+	}
+	if d.uses(Gang | ReadyTimeout) {
+		e.MinParallelism = jobctl.Ptr(int32(1 + d.roll(int(max(1, optional.Or(d.Parallelism, 1))))))
+		e.ReadyTimeoutSeconds = timeout(ReadyTimeout)
+	}
+	if d.uses(Stop) && d.roll(8) == 7 { // seldom, since such a Job ends at once
+		e.Stop = &jobctl.Stop{Outcome: pick(d.roll, "", jobctl.Complete), Reason: pick(d.roll, "", jobctl.ReasonCancelled)}
 	}
 }

@@ -19,7 +19,9 @@ type terms struct {
 	needed int
 	// awaitsEnd says that a terminating Pod keeps its place.
 	queue, indexed, suspended, awaitsEnd bool
-	deadline                             time.Duration
+	// gang is minParallelism, or 1.
+	gang               int
+	deadline, totalRun time.Duration
 	timeouts
 }
 
@@ -40,6 +42,8 @@ func read(spec *jobctl.Spec) terms {
 		suspended:    optional.Or(spec.Suspend, false),
 		awaitsEnd:    spec.PodFailurePolicy != nil || optional.Or(spec.PodReplacementPolicy, "") == jobctl.ReplaceFailed,
 		deadline:     seconds(spec.ActiveDeadlineSeconds),
+		totalRun:     seconds(e.TotalRunSeconds),
+		gang:         int(optional.Or(e.MinParallelism, 1)),
 		timeouts:     timeouts{seconds(e.PendingTimeoutSeconds), seconds(e.RunTimeoutSeconds), seconds(e.TerminatingTimeoutSeconds)},
 	}
 	if spec.BackoffLimit == nil && spec.BackoffLimitPerIndex != nil {
@@ -105,18 +109,32 @@ func (t *terms) hasConditionRule(action jobctl.FailureAction) bool {
 	return slices.ContainsFunc(t.rules(), func(r jobctl.FailureRule) bool { return r.Action == action && r.OnExitCodes == nil })
 }
 
-// shortestDelay returns the least that may be waited after failures in a row.
-func (t *terms) shortestDelay(failures int) time.Duration {
+// longestDelay returns the most that may be waited after failures in a row.
+func (t *terms) longestDelay(failures int) time.Duration {
 	curve := optional.Or(t.Extensions.Backoff, jobctl.Backoff{})
-	base := float64(optional.Or(curve.BaseSeconds, 10))
-	limit := float64(optional.Or(curve.CapSeconds, max(600, int64(base))))
+	inSeconds := func(seconds, milliseconds *int64, usual float64) float64 {
+		if milliseconds != nil {
+			return float64(*milliseconds) / 1000
+		}
+		if seconds != nil {
+			return float64(*seconds)
+		}
+		return usual
+	}
+	base := inSeconds(curve.BaseSeconds, curve.BaseMilliseconds, 10)
 	if failures == 0 || base == 0 {
 		return 0
 	}
 	growth := math.Pow(float64(optional.Or(curve.FactorPercent, 200))/100, float64(failures-1))
-	delay := min(base*growth, limit, never.Seconds()) * float64(100-curve.JitterPercent) / 100
-	return time.Duration(delay * float64(time.Second)).Truncate(time.Millisecond)
+	delay := min(base*growth, inSeconds(curve.CapSeconds, curve.CapMilliseconds, max(600, base)), never.Seconds())
+	return time.Duration(delay*float64(time.Second)) + time.Millisecond
 }
 
-// pastDeadline reports whether the Job has a deadline, and that age has reached it.
-func (t *terms) pastDeadline(age time.Duration) bool { return t.deadline != never && age >= t.deadline }
+// shortestDelay returns the least that may be waited after failures in a row.
+func (t *terms) shortestDelay(failures int) time.Duration {
+	jitter := optional.Or(t.Extensions.Backoff, jobctl.Backoff{}).JitterPercent
+	return max(0, t.longestDelay(failures)/100*time.Duration(100-jitter)-2*time.Millisecond).Round(time.Millisecond / 10)
+}
+
+// reaches reports whether there is a limit, and an age has reached it.
+func reaches(age, limit time.Duration) bool { return limit != never && age >= limit }

@@ -1,6 +1,7 @@
 package jobtest
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/jobplan/jobplan/jobctl"
@@ -19,6 +20,9 @@ func (a *audit) judge(e *sim.Event) {
 	grounds := a.groundsForSuccess()
 	if e.Failed {
 		grounds = a.groundsForFailure()
+	}
+	if stop := a.terms.Extensions.Stop; stop != nil && e.Failed == (stop.Outcome != jobctl.Complete) {
+		grounds = append(grounds, cmp.Or(stop.Reason, jobctl.ReasonStopped))
 	}
 	if len(grounds) == 0 || (e.Reason != "" && !slices.Contains(grounds, e.Reason)) {
 		a.broke(JustVerdict, "the Job is %v, with at most %d successes and %d failures", e, a.can.successes, a.can.failures)
@@ -79,7 +83,8 @@ func (a *audit) groundsForFailure() (grounds []jobctl.Reason) {
 	add(jobctl.ReasonPodFailurePolicy, slices.ContainsFunc(a.pods, func(p *podRecord) bool { return a.canHit(p, jobctl.FailJob) }))
 	add(jobctl.ReasonBackoffLimitExceeded, a.can.failures > t.backoffLimit ||
 		(t.Template.Spec.RestartPolicy == jobctl.RestartOnFailure && a.restarts >= max(t.backoffLimit, 1)))
-	add(jobctl.ReasonDeadlineExceeded, !t.suspended && (t.pastDeadline(a.now-a.earliestStart) || a.clockJumped && t.deadline != never))
+	add(jobctl.ReasonDeadlineExceeded, !t.suspended && (reaches(a.now-a.earliestStart, t.deadline) || reaches(a.now+a.lag, t.totalRun) ||
+		a.clockJumped && min(t.deadline, t.totalRun) != never))
 	add(jobctl.ReasonMaxFailedIndexesExceeded, t.MaxFailedIndexes != nil && failedIndexes > int(*t.MaxFailedIndexes))
 	add(jobctl.ReasonFailedIndexes, failedIndexes > 0 && failedIndexes+a.can.successes >= t.needed)
 	return grounds

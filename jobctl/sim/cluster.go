@@ -96,6 +96,13 @@ func (c *Cluster) Adopt(of jobctl.Job, name string, index int32) {
 	c.create(c.job(&of), jobctl.Creation{Name: name, Slot: index}, Adopted)
 }
 
+// Preempt takes a Pod's place away, as a scheduler would. The Pod is deleted, and listed as Preempted.
+func (c *Cluster) Preempt(of jobctl.Job, name string) {
+	if p := c.find(of.UID, name); p != nil {
+		c.preempt(p)
+	}
+}
+
 func (c *Cluster) job(of *jobctl.Job) *job {
 	j := c.jobs[of.UID]
 	if j == nil {

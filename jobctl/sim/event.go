@@ -29,6 +29,8 @@ type Event struct {
 	ExitCode  int32
 	// Condition is the one that an ended Pod has, if any.
 	Condition jobctl.PodConditionType
+	// Preempted says that a Pod which is Deleted or has Ended was pre-empted.
+	Preempted bool
 
 	// Reason is that of a deletion or a verdict, or names a fault.
 	Reason jobctl.Reason
@@ -39,6 +41,8 @@ type Event struct {
 	// Spec is the new spec in an Edited event. In a Faulted event it is a stale one, if the
 	// controller is about to delete Pods by it.
 	Spec *jobctl.Spec
+	// Share is the new share in a Shared event. Nil is no limit.
+	Share *jobctl.Share
 }
 
 // Kind says what happened.
@@ -64,6 +68,7 @@ const (
 	Judged     Kind = "judged"      // the Job has its verdict
 	Finished   Kind = "finished"    // the Job is Complete or Failed
 	Edited     Kind = "edited"      // the controller has taken up a new spec
+	Shared     Kind = "shared"      // the controller has taken up a new share
 	JobDeleted Kind = "job deleted" // the controller has learnt that the Job is being deleted
 	Faulted    Kind = "faulted"     // the controller is held up until it next gets something done
 	ClockSet   Kind = "clock set"   // the controller's clock has jumped; events keep the true time
@@ -84,6 +89,8 @@ func (e Event) String() string {
 	add(e.Container != "" || e.ExitCode != 0, "exit code %d", e.ExitCode)
 	add(e.Condition != "", "%s", e.Condition)
 	add(e.Reason != "", "%s", e.Reason)
+	add(e.Preempted, "pre-empted")
+	add(e.Share != nil, "%+v", e.Share)
 	add(e.Force, "by force")
 	add(e.Kind == Counted, "%d succeeded, %d failed", e.Successes, e.Failures)
 	if e.Spec != nil {

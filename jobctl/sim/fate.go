@@ -51,13 +51,14 @@ type Fate struct {
 // Mishap is something that the world does to a Pod.
 type Mishap uint8
 
-// The mishaps. The last two happen at once, and nothing runs.
+// The mishaps. Refused and NameTaken happen at once, and nothing runs.
 const (
 	Evicted   Mishap = iota + 1 // it gets the condition PodDisrupted, and is deleted
 	Lost                        // it fails with the condition PodLost, and no exit code
 	Orphaned                    // it stops being the Job's, and is listed as Disowned
 	Refused                     // it fails with the condition PodRefused
 	NameTaken                   // it is listed as Disowned
+	Preempted                   // it is listed as Preempted, and is deleted
 )
 
 // Script gives each Job's first, second... run those fates. The last one repeats.

@@ -35,6 +35,12 @@ const (
 	Suspensions // the Job is suspended and resumed
 	LimitEdits  // backoffLimit or podReplacementPolicy changes, or another limit that is set
 	JobDeletion // the Job is deleted, and later its Pods
+	Stops       // the Job is given the extension stop
+
+	// What a scheduler does to the Job.
+
+	Preemptions // a Pod is pre-empted
+	Shares      // the Job's share changes, with or without pre-emption
 
 	// AllFaults is all of the above.
 	AllFaults Fault = 1<<iota - 1
@@ -44,7 +50,7 @@ const (
 func (f Fault) String() string {
 	return flagset.String(f, "LaggingSnapshots", "RewindingSnapshots", "Crashes", "LostActions", "RepeatedActions",
 		"FalseFailures", "StaleStatus", "ClockSteps", "RefusedCreations", "LostPods", "Evictions", "StuckPods",
-		"AdoptedPods", "DisownedPods", "Resizes", "Suspensions", "LimitEdits", "JobDeletion")
+		"AdoptedPods", "DisownedPods", "Resizes", "Suspensions", "LimitEdits", "JobDeletion", "Stops", "Preemptions", "Shares")
 }
 
 // Dice returns a number from 0 to n-1. It is all the chance that there is in Play.

@@ -19,6 +19,9 @@ type Scenario struct {
 	// fates by chance during the trouble, and succeed after it.
 	Fates Fates
 
+	// Share is the Job's share, unless the fault Shares changes it for a while.
+	Share *jobctl.Share
+
 	// Faults may strike during the first TroubleRounds rounds, 30 by default. After
 	// those, a Job that an edit has suspended or scaled to 0 is set going again.
 	Faults        Fault
@@ -91,6 +94,8 @@ type player struct {
 	edited, deleted bool
 	// halted says that an edit may have stopped the Job.
 	halted bool
+	// share is the present one, and takenUp the one that the controller has last acted on.
+	share, takenUp *jobctl.Share
 	// skew is how far the controller's clock is behind.
 	skew      time.Duration
 	adoptions int
@@ -114,7 +119,7 @@ func newPlayer(s *Scenario) *player {
 		s.Reconcile = jobctl.Reconcile
 	}
 	s.TroubleRounds = cmp.Or(s.TroubleRounds, 30)
-	p := &player{Scenario: s}
+	p := &player{Scenario: s, share: s.Share}
 	p.cluster = New(s.Start, p.fate)
 	p.cluster.OnEvent, p.pods = s.OnEvent, p.cluster.job(&s.Job)
 	if s.Faults&(LaggingSnapshots|RewindingSnapshots) == 0 {
@@ -127,7 +132,11 @@ func newPlayer(s *Scenario) *player {
 }
 
 func (p *player) play() error {
-	for p.disturb(); ; {
+	if p.strikes(Shares, 2) {
+		p.changeShare()
+	}
+	p.disturb()
+	for {
 		if err := p.round(); err != nil {
 			return fmt.Errorf("sim: round %d, at %v: %w", p.rounds+1, p.cluster.now.Sub(p.Start), err)
 		}

@@ -68,6 +68,7 @@ func (c *Cluster) report(p *pod, e Event) {
 	c.touch(p)
 	if c.OnEvent != nil {
 		e.Time, e.Job, e.UID, e.Pod, e.Index = c.now, p.job.name, p.job.uid, p.Name, p.Slot
+		e.Preempted = p.Preempted
 		c.OnEvent(e)
 	}
 }
@@ -83,7 +84,7 @@ func (c *Cluster) create(j *job, creation jobctl.Creation, how Kind) {
 	c.report(p, Event{Kind: how})
 	c.draw(p)
 	switch {
-	case p.fate.Mishap >= Refused:
+	case p.fate.Mishap == Refused, p.fate.Mishap == NameTaken:
 		c.exit(p)
 	case p.fate.Pending > 0:
 		c.schedule(p, toStart, p.fate.Pending)
@@ -146,6 +147,8 @@ func (c *Cluster) exit(p *pod) {
 	case Evicted:
 		p.Conditions = []jobctl.PodCondition{{Type: jobctl.PodDisrupted}}
 		c.remove(p, ReasonEvicted, false)
+	case Preempted:
+		c.preempt(p)
 	case Lost:
 		p.Conditions = []jobctl.PodCondition{{Type: jobctl.PodLost}}
 		c.end(p, Event{Failed: true})
@@ -191,6 +194,13 @@ func (c *Cluster) restart(p *pod) {
 	c.report(p, Event{Kind: Restarted, Container: k.Name, ExitCode: p.fate.ExitCode})
 	c.draw(p)
 	c.run(p)
+}
+
+func (c *Cluster) preempt(p *pod) {
+	if !p.over() && p.Deleted.IsZero() {
+		p.Preempted = true
+		c.remove(p, ReasonEvicted, false)
+	}
 }
 
 // remove deletes a Pod.

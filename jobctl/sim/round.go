@@ -34,6 +34,7 @@ func (p *player) step() error {
 		p.setback = StaleStatus
 	}
 	r.Snapshot = p.observe()
+	r.Snapshot.Share = p.share
 	var err error
 	r.Plan, err = p.Reconcile(r.Job, r.Snapshot)
 	if err != nil {
@@ -133,6 +134,10 @@ func (p *player) write(job *jobctl.Job) {
 }
 
 func (p *player) save(plan *jobctl.Plan) {
+	if p.share != p.takenUp {
+		p.takenUp = p.share
+		p.report(Event{Kind: Shared, Share: p.share})
+	}
 	if p.edited {
 		spec := p.Job.Spec
 		p.report(Event{Kind: Edited, Spec: &spec})

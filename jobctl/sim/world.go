@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	edits = Resizes | Suspensions | LimitEdits
+	edits = Resizes | Suspensions | LimitEdits | Stops
 	// disturbances come from outside, at any time.
-	disturbances = edits | JobDeletion | AdoptedPods | ClockSteps
+	disturbances = edits | JobDeletion | AdoptedPods | ClockSteps | Shares
 )
 
 // fate is the Scenario's Fates with its Faults on top.
@@ -38,6 +38,8 @@ func (p *player) fate(run Run) (fate Fate) {
 	switch {
 	case p.strikes(Evictions, 6):
 		fate.Mishap = Evicted
+	case p.strikes(Preemptions, 6):
+		fate.Mishap = Preempted
 	case p.strikes(LostPods, 10):
 		fate.Mishap = Lost
 	case p.strikes(DisownedPods, 12):
@@ -76,7 +78,7 @@ func (p *player) chanceFate() Fate {
 	return fate
 }
 
-// oneOf picks one of those of some faults that the Scenario has, or none.
+// oneOf picks one fault that is both in the given set and in the Scenario, if there is any.
 func (p *player) oneOf(faults Fault) Fault {
 	first := pick(p.Dice, slices.Collect(flagset.Each(faults))...)
 	faults &= p.Faults
@@ -98,6 +100,8 @@ func (p *player) disturb() {
 		p.cluster.Adopt(p.Job, fmt.Sprintf("adopted-%d", p.adoptions), index)
 	case ClockSteps:
 		p.setClock(pick[time.Duration](p.Dice, 1, -1) * pick(p.Dice, time.Second, 0, 30*time.Second, time.Hour, 365*24*time.Hour))
+	case Shares:
+		p.changeShare()
 	case JobDeletion:
 		if p.Job.Deleting {
 			p.collectGarbage()
@@ -109,6 +113,10 @@ func (p *player) disturb() {
 	default:
 		p.edit()
 	}
+}
+
+func (p *player) changeShare() {
+	p.share, p.cluster.anyChange = &jobctl.Share{Pods: pick(p.Dice, 2, 1, 0, 3, 4, 8), Preempt: p.Dice(2) == 1}, true
 }
 
 // setClock puts the controller's clock that far behind.
@@ -149,6 +157,10 @@ func (p *player) edit() {
 		p.halted = p.halted || *spec.Parallelism == 0
 	case Suspensions:
 		spec.Suspend = jobctl.Ptr(!p.suspended())
+	case Stops:
+		if d.oneIn(4) {
+			spec.Extensions.Stop = &jobctl.Stop{Outcome: pick(d, jobctl.Failed, jobctl.Complete)}
+		}
 	case LimitEdits:
 		switch d(5) {
 		case 0:
@@ -182,6 +194,9 @@ func (p *player) update(spec *jobctl.Spec) {
 // calm takes away what the trouble has left in the Job's way.
 func (p *player) calm() {
 	p.setClock(0)
+	if p.share != p.Share {
+		p.share, p.cluster.anyChange = p.Share, true
+	}
 	if p.Job.Deleting {
 		p.collectGarbage()
 		return
@@ -195,7 +210,7 @@ func (p *player) calm() {
 		spec.Suspend = jobctl.Ptr(false)
 	}
 	if spec.Parallelism != nil && *spec.Parallelism == 0 {
-		spec.Parallelism = jobctl.Ptr[int32](1)
+		spec.Parallelism = cmp.Or(spec.Extensions.MinParallelism, jobctl.Ptr[int32](1))
 	}
 	p.halted = false
 	p.update(&spec)

@@ -80,9 +80,18 @@ spec:
                   backoff:
                     description: Backoff replaces the retry curve.
                     properties:
+                      baseMilliseconds:
+                        description: BaseMilliseconds can take the place of baseSeconds,
+                          for work that is quick.
+                        format: int64
+                        type: integer
                       baseSeconds:
                         description: 'BaseSeconds is the delay after one failure:
                           10, or the cap if that is less.'
+                        format: int64
+                        type: integer
+                      capMilliseconds:
+                        description: CapMilliseconds can take the place of capSeconds.
                         format: int64
                         type: integer
                       capSeconds:
@@ -107,6 +116,12 @@ spec:
                     description: Indexes limits an Indexed Job to some of its indexes,
                       as in "1,4-6".
                     type: string
+                  minParallelism:
+                    description: |-
+                      MinParallelism makes the Pods a gang. None starts unless this many, or all that
+                      are left, fit in the Job's share. Pre-empted below that, the Job gives all back.
+                    format: int32
+                    type: integer
                   noDelayAfterIgnored:
                     description: |-
                       NoDelayAfterIgnored makes a failure that an Ignore rule matches leave the
@@ -118,16 +133,53 @@ spec:
                       its creation. It counts as a failure.
                     format: int64
                     type: integer
+                  readyTimeoutSeconds:
+                    description: |-
+                      ReadyTimeoutSeconds gives all of a gang's Pods back, uncounted, if too few are
+                      ready this long after they were asked for. The Job tries again after the retry
+                      delay. It needs minParallelism.
+                    format: int64
+                    type: integer
                   runTimeoutSeconds:
                     description: |-
                       RunTimeoutSeconds stops a Pod that has run for this long. It counts as a
                       failure.
                     format: int64
                     type: integer
+                  skipWaitingIndexes:
+                    description: |-
+                      SkipWaitingIndexes lets an index that waits for its retry leave its place to
+                      the next. It needs backoffLimitPerIndex.
+                    type: boolean
+                  stop:
+                    description: Stop ends the Job, unless its work has decided it
+                      already.
+                    properties:
+                      message:
+                        description: Message is for people, and has at most 32,768
+                          bytes.
+                        type: string
+                      outcome:
+                        description: Outcome is Failed, the default, or Complete.
+                        enum:
+                        - Failed
+                        - Complete
+                        type: string
+                      reason:
+                        description: Reason is one word of letters and digits, such
+                          as Cancelled. The default is Stopped.
+                        type: string
+                    type: object
                   terminatingTimeoutSeconds:
                     description: |-
                       TerminatingTimeoutSeconds deletes a Pod by force if it is still there this
                       long after its deletion was asked for. Make it longer than the grace period.
+                    format: int64
+                    type: integer
+                  totalRunSeconds:
+                    description: |-
+                      TotalRunSeconds fails the Job once it has spent this long started. Unlike
+                      activeDeadlineSeconds, it goes on counting after a suspension.
                     format: int64
                     type: integer
                 type: object

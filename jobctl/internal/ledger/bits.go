@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"math"
 	"math/bits"
 	"time"
 
@@ -86,18 +87,28 @@ func (c *coder) time(t time.Time) time.Time {
 	if !c.flag(!t.Equal(c.lastTime)) {
 		return c.lastTime
 	}
-	seconds, nanoseconds := c.lastTime.Unix(), uint64(0)
+	seconds := c.lastTime.Unix()
 	if c.flag(t.Unix() < seconds) {
 		seconds -= c.number(seconds-t.Unix(), seconds-timing.Zero)
 	} else {
 		seconds += c.number(t.Unix()-seconds, timing.Last-seconds)
 	}
-	if c.flag(t.Nanosecond() != 0) {
-		nanoseconds = c.bits(uint64(t.Nanosecond()), 30)
-		c.require(nanoseconds < 1e9)
-	}
-	c.lastTime = time.Unix(seconds, int64(nanoseconds)).UTC()
+	c.lastTime = time.Unix(seconds, c.nanoseconds(int64(t.Nanosecond()))).UTC()
 	return c.lastTime
+}
+
+func (c *coder) duration(d time.Duration) time.Duration {
+	seconds := c.number(int64(d/time.Second), math.MaxInt64/int64(time.Second)-1)
+	return time.Duration(seconds*1e9 + c.nanoseconds(int64(d%time.Second)))
+}
+
+func (c *coder) nanoseconds(n int64) int64 {
+	if !c.flag(n != 0) {
+		return 0
+	}
+	n = int64(c.bits(uint64(n), 30))
+	c.require(n < 1e9)
+	return n
 }
 
 func (c *coder) text(s string) string {

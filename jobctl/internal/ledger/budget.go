@@ -2,6 +2,7 @@ package ledger
 
 import (
 	"math"
+	"slices"
 	"time"
 
 	"github.com/jobplan/jobplan/internal/envelope"
@@ -49,8 +50,9 @@ func (r *Room) Take(d *Draft, slot int32) bool {
 	a := d.next(slot)
 	price := r.reserve(a, r.nextSlot) + numberBits(slot-r.nextSlot) + numberBits(a.Number-1) + lengthAndFlags
 	_, known := d.Slot(slot)
-	// One Pod may always run, or the Job could never end.
-	if !known && d.length >= MaxSlots || price > r.bits && d.open+len(d.stopped) > 0 {
+	// One Pod may always run, or the Job could never end. It needs no new slot if an old one is free.
+	needed := d.open+len(d.stopped) == 0 && (slot < d.NextSlot || d.length == 0)
+	if !known && d.length >= MaxSlots || price > r.bits && !needed {
 		return false
 	}
 	r.bits, r.nextSlot = r.bits-price, slot+1
@@ -70,6 +72,7 @@ func (r *Room) reserve(a Attempt, nextSlot int32) int64 {
 
 func (d *Draft) spareBits(budget int) int64 {
 	contents := d.contents()
+	contents.corrections = nil // which come on top
 	c := coder{version: version}
 	c.ledger(&contents)
 	return 8*int64(envelope.Capacity(min(budget, math.MaxInt32))) - c.size() - headerReserve
@@ -77,7 +80,7 @@ func (d *Draft) spareBits(budget int) int64 {
 
 // squeeze keeps a ledger within its budget when Pods end at too many different times, for which
 // nothing is set aside. It moves those times to the latest of their kind, so some waits get longer
-// and none gets shorter.
+// and none gets shorter. It also drops the reasons that are stored as text.
 func (d *Draft) squeeze(budget int) {
 	if budget == 0 || !d.edited || d.spareBits(budget) >= 0 {
 		return
@@ -88,8 +91,12 @@ func (d *Draft) squeeze(budget int) {
 	}
 	for a, known := range d.stopped {
 		if !known.since.IsZero() {
-			d.stopped[a] = record{reason: known.reason, since: stopped, sight: known.sight}
+			known.since = stopped
 		}
+		if !slices.Contains(commonReasons[:], known.reason) {
+			known.reason = "Superseded"
+		}
+		d.stopped[a] = known
 	}
 	for _, history := range d.histories {
 		failed = timing.Later(failed, history.FailedAt)

@@ -28,7 +28,8 @@ type Draft struct {
 }
 
 // Begin starts a draft from the stored ledger, which counts as empty if it is nil or another
-// owner's. Any time in it that is after now was taken from a wrong clock, and becomes now.
+// owner's. A retry delay or ready timeout that starts after now was dated by a wrong clock, and
+// starts now.
 func (d *Draft) Begin(stored *Ledger, owner uint32, now time.Time) {
 	if stored == nil || stored.Owner != owner {
 		stored = &Ledger{}
@@ -38,7 +39,7 @@ func (d *Draft) Begin(stored *Ledger, owner uint32, now time.Time) {
 	d.seen = make([]bool, len(d.slots))
 	d.begin(stored, now)
 
-	d.LastFailure, d.StoppedAsking = timing.Earlier(d.LastFailure, now), timing.Earlier(d.StoppedAsking, now)
+	d.LastFailure, d.AwaitingReady = timing.Earlier(d.LastFailure, now), timing.Earlier(d.AwaitingReady, now)
 	for slot, history := range stored.histories {
 		if history.FailedAt.After(now) {
 			d.SetHistory(slot, History{history.Failures, history.Ignored, now})
@@ -94,8 +95,8 @@ func (d *Draft) Slots() iter.Seq[Slot] {
 	}
 }
 
-// Vacant counts the slots whose latest attempt is settled.
-func (d *Draft) Vacant() int { return d.length - d.open }
+// Counts returns how many slots have an open attempt, and how many of the others have not ended.
+func (d *Draft) Counts() (open, vacant int) { return d.open, d.length - d.open }
 
 // Unseen counts the open attempts whose Pods the snapshot does not show.
 func (d *Draft) Unseen() int { return d.unseen }
@@ -180,7 +181,7 @@ func (d *Draft) SetHistory(slot int32, history History) {
 // Clear forgets the Pods of a Job that has finished, since all of them are settled.
 func (d *Draft) Clear() {
 	*d = Draft{Header: Header{Owner: d.Owner}, Records: d.Records, stored: &Ledger{}}
-	d.stopped, d.adopted = nil, nil
+	d.stopped, d.adopted, d.kept = nil, nil, nil
 }
 
 // Done returns the next ledger: the stored one if nothing has changed, and nil if there is nothing
@@ -188,7 +189,7 @@ func (d *Draft) Clear() {
 // timers get their turn as those run out.
 func (d *Draft) Done(budget int) *Ledger {
 	const alwaysKept = 16
-	if budget > 0 && len(d.kept) > alwaysKept && d.spareBits(budget) < 0 {
+	if budget > 0 && len(d.kept) > alwaysKept && d.spareBits(budget) < 200*int64(len(d.kept)) {
 		for _, key := range slices.Sorted(maps.Keys(d.kept))[alwaysKept:] {
 			delete(d.kept, key)
 		}

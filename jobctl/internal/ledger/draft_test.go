@@ -117,7 +117,8 @@ func TestADraftAgreesWithAMap(t *testing.T) {
 				}
 				require.Equal(t, slots, slices.Collect(d.Slots()))
 				require.Equal(t, unseen, d.UnseenAttempts())
-				require.Equal(t, []int{len(unseen), vacant}, []int{d.Unseen(), d.Vacant()})
+				gotOpen, gotVacant := d.Counts()
+				require.Equal(t, []int{len(unseen), len(slots) - vacant, vacant}, []int{d.Unseen(), gotOpen, gotVacant})
 			},
 		})
 	})
@@ -137,7 +138,7 @@ func TestTheRoomThatIsSetAsideCoversEveryEnd(t *testing.T) {
 		}
 		for i, a := range d.UnseenAttempts() {
 			d.Settle(a.Slot)
-			d.AddStopped(a, commonReasons[i%2], Unseen)
+			d.AddStopped(a, []string{"", "Surplus", "Uncommon"}[i%3], Unseen)
 			d.SetHistory(a.Slot, History{int32(i % 2), int32(1 - i%2), noon.Add(-time.Duration(i))})
 		}
 		d.squeeze(budget)

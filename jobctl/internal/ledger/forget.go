@@ -23,16 +23,18 @@ func (d *Draft) Forget(lag time.Duration, monotonic bool, budget int, clock *tim
 	// An adopted Pod takes two lags. Only after the first does its absence mean that it has gone,
 	// and only after the second can no snapshot bring it back to be counted again.
 	for name, known := range d.adopted {
-		if known.sight == Unseen && !known.gone && clock.Passed(known.since.Add(lag)) {
+		if known.sight == Unseen && !known.gone && d.LagPassed(known.since, lag) {
 			known.gone, known.since = true, clock.Now
 		}
 		d.adopted[name] = record{reason: known.reason, since: known.since, gone: known.gone}
-		if known.sight == Unseen && (monotonic || !clock.WakeAt(known.since.Add(lag))) {
+		if known.sight == Unseen && (monotonic || d.LagPassed(known.since, lag)) {
 			delete(d.adopted, name)
+		} else if known.sight == Unseen {
+			d.WatchLag(known.since, lag, clock)
 		}
 	}
 	for a, known := range d.stopped {
-		if known.sight == Ended || known.sight == Unseen && !known.since.Add(lag).After(clock.Now) {
+		if known.sight >= Ended || known.sight == Unseen && d.LagPassed(known.since, lag) {
 			delete(d.stopped, a)
 		} else if known.sight == Running && monotonic {
 			// No later snapshot can be from before its creation, so no lag is needed.
@@ -44,7 +46,7 @@ func (d *Draft) Forget(lag time.Duration, monotonic bool, budget int, clock *tim
 	for a, known := range d.stopped {
 		if known.sight == Unseen {
 			missing = append(missing, Missing{a, known.reason})
-			clock.WakeAt(known.since.Add(lag))
+			d.WatchLag(known.since, lag, clock)
 		}
 		d.stopped[a] = record{reason: known.reason, since: known.since}
 	}

@@ -82,6 +82,7 @@ func (c *coder) ledger(l *Ledger) {
 	if c.version < 2 {
 		return
 	}
+	l.AwaitingReady, l.RanBefore = c.time(l.AwaitingReady), c.duration(l.RanBefore)
 	codeMap(c, &l.corrections, cmp.Compare, func(key uint64, at time.Time) (uint64, time.Time) {
 		return c.bits(key, KeyBits), c.time(at)
 	})
@@ -136,7 +137,7 @@ func codeMap[K comparable, V any](c *coder, m *map[K]V, compare func(a, b K) int
 // first eight.
 var commonReasons = [...]string{
 	"", "Surplus", "JobSuspended", "InvalidIndex", "DuplicateIndex", "Superseded", "PendingTimeout", "RunTimeout",
-	"Preempted", "ReadyTimeout",
+	"Preempted", "PreemptedByCaller", "ReadyTimeout",
 }
 
 func (c *coder) reason(reason string) string {

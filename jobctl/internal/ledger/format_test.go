@@ -38,6 +38,7 @@ func everyPart(version int) *Ledger {
 	l.table = newTable(l.slots)
 	if version >= 2 {
 		l.stopped[Attempt{4, 1}], l.stopped[Attempt{5, 1}] = record{reason: "Preempted"}, record{reason: "Uncommon", since: noon}
+		l.AwaitingReady, l.RanBefore = noon.Add(time.Minute), time.Hour+1
 		l.corrections = map[uint64]time.Time{1<<KeyBits - 1: noon}
 	}
 	return l
@@ -99,6 +100,8 @@ the adopted Pod adopted is settled
 the adopted Pod twin is settled
 failures in a row: 2, the last at 2030-01-01T12:01:00Z
 no unseen Pod has been asked for since 2030-01-01T13:00:00.000000007Z
+the gang has not been ready since 2030-01-01T12:01:00Z
+the Job ran for 1h0m0.000000001s before its last suspension
 timers that started ahead of the clock: 1
 the next new slot is 1000`, everyPart(2).Describe())
 }

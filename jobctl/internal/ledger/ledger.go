@@ -1,8 +1,8 @@
 // Package ledger is a Job's memory of which Pods should exist.
 //
 // A Job is a row of numbered slots, and a Pod is one attempt at one slot. An open attempt should
-// have a Pod now. Every other attempt is settled: it has been counted, or never will be. That one
-// comparison is what makes counting exactly-once.
+// have a Pod now. Every other attempt is settled: it has been counted, or never will be. A Pod is
+// counted only if its attempt is open, and that one comparison is what makes counting exactly-once.
 //
 // A [Ledger] is immutable. A round of the planner makes the next one in a [Draft].
 package ledger
@@ -58,6 +58,10 @@ type Header struct {
 	LastFailure time.Time
 	// StoppedAsking is when the Job stopped asking for the unseen Pods of its open attempts.
 	StoppedAsking time.Time
+	// AwaitingReady is when a gang's ready timeout started, or zero if it does not run.
+	AwaitingReady time.Time
+	// RanBefore is how long the Job had been started for, in all, before its last suspension.
+	RanBefore time.Duration
 }
 
 // Attempt identifies one Pod that a plan asked for. Numbers start at 1.
@@ -140,6 +144,12 @@ func (l *Ledger) Describe() string {
 	}
 	if !l.StoppedAsking.IsZero() {
 		fmt.Fprintf(&text, "no unseen Pod has been asked for since %s\n", at(l.StoppedAsking))
+	}
+	if !l.AwaitingReady.IsZero() {
+		fmt.Fprintf(&text, "the gang has not been ready since %s\n", at(l.AwaitingReady))
+	}
+	if l.RanBefore > 0 {
+		fmt.Fprintf(&text, "the Job ran for %v before its last suspension\n", l.RanBefore)
 	}
 	if len(l.corrections) > 0 {
 		fmt.Fprintf(&text, "timers that started ahead of the clock: %d\n", len(l.corrections))

@@ -1,6 +1,8 @@
 package ledger
 
 import (
+	"cmp"
+	"maps"
 	"time"
 
 	"github.com/jobplan/jobplan/internal/timing"
@@ -24,16 +26,12 @@ const (
 	Unseen Sight = iota
 	Running
 	Ended
+	Succeeded // which is one way to have ended
 )
 
 func (r *Records) begin(stored *Ledger, now time.Time) {
 	r.now, r.corrections = now, stored.corrections
-	for a, old := range stored.stopped {
-		set(&r.stopped, a, record{reason: old.reason, since: timing.Earlier(old.since, now)})
-	}
-	for name, old := range stored.adopted {
-		set(&r.adopted, name, record{reason: old.reason, since: timing.Earlier(old.since, now), gone: old.gone})
-	}
+	r.stopped, r.adopted = maps.Clone(stored.stopped), maps.Clone(stored.adopted)
 }
 
 func set[K comparable, V any](m *map[K]V, key K, value V) {
@@ -88,3 +86,31 @@ func (r *Records) Correction(key uint64) time.Time { return timing.Earlier(r.cor
 
 // KeepCorrection puts a correction into the next ledger, which has no others.
 func (r *Records) KeepCorrection(key uint64, at time.Time) { set(&r.kept, key, at) }
+
+// LagPassed reports whether snapshots must show all that had happened by a time in the ledger.
+func (r *Records) LagPassed(since time.Time, lag time.Duration) bool {
+	return !r.lagStart(since, lag).Add(lag).After(r.now)
+}
+
+// WatchLag wakes the Job when a lag that has not passed does.
+func (r *Records) WatchLag(since time.Time, lag time.Duration, clock *timing.Clock) {
+	start := r.lagStart(since, lag)
+	if start != since {
+		r.KeepCorrection(lagKey(since), start)
+	}
+	clock.WakeAt(start.Add(lag))
+}
+
+// lagStart corrects a time that is more than the lag in the future, and only while it is. A lag that
+// is cut short can leave a Pod running, so one call with a slow clock must not do that.
+func (r *Records) lagStart(since time.Time, lag time.Duration) time.Time {
+	if !since.After(r.now) {
+		return since
+	}
+	if corrected := cmp.Or(r.Correction(lagKey(since)), r.now); corrected.Add(lag).Before(since) {
+		return corrected
+	}
+	return since
+}
+
+func lagKey(since time.Time) uint64 { return uint64(since.UnixNano()) & (1<<KeyBits - 1) }

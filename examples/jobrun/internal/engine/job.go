@@ -168,12 +168,7 @@ func (e *Engine) stopPods(ctx context.Context, j *Job, reason jobctl.Reason) (bo
 		return false, err
 	}
 	var deletions []jobctl.Deletion
-	left := 0
 	for _, pod := range snapshot.Running {
-		if pod.Disowned {
-			continue
-		}
-		left++
 		if pod.Deleted.IsZero() {
 			deletions = append(deletions, jobctl.Deletion{Name: pod.Name, Reason: reason})
 		}
@@ -181,7 +176,7 @@ func (e *Engine) stopPods(ctx context.Context, j *Job, reason jobctl.Reason) (bo
 	if len(deletions) > 0 {
 		err = e.pods.Delete(ctx, j.Job, deletions)
 	}
-	return left == 0, err
+	return len(snapshot.Running) == 0, err
 }
 
 // remove lets go of a deleted Job once its Pods have stopped and its owner has released it.

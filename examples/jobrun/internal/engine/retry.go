@@ -37,10 +37,13 @@ func (e *Engine) awaitRetry(ctx context.Context, j *Job, wake time.Time) (time.T
 func (e *Engine) retryTime(ctx context.Context, j *Job, wake time.Time) (time.Time, error) {
 	job := j.Job
 	spec, x := &job.Spec, &job.Spec.Extensions
-	if spec.ActiveDeadlineSeconds == nil && x.PendingTimeoutSeconds == nil && x.RunTimeoutSeconds == nil && x.TerminatingTimeoutSeconds == nil {
+	limited := false
+	for _, limit := range []**int64{&spec.ActiveDeadlineSeconds, &x.TotalRunSeconds, &x.PendingTimeoutSeconds, &x.RunTimeoutSeconds, &x.TerminatingTimeoutSeconds} {
+		limited, *limit = limited || *limit != nil, nil
+	}
+	if !limited {
 		return wake, nil
 	}
-	spec.ActiveDeadlineSeconds, x.PendingTimeoutSeconds, x.RunTimeoutSeconds, x.TerminatingTimeoutSeconds = nil, nil, nil, nil
 	snapshot, err := e.pods.Observe(ctx, job)
 	if err != nil {
 		return time.Time{}, err

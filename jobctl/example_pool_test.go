@@ -1,0 +1,147 @@
+package jobctl_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobtest"
+	"github.com/jobplan/jobplan/jobctl/sim"
+)
+
+// pool shares its workers among Jobs, which stand in order of priority.
+type pool struct {
+	executor jobtest.Executor
+	workers  int
+	jobs     []*pooledJob
+}
+
+type pooledJob struct {
+	jobctl.Job
+	plan jobctl.Plan // the last one
+}
+
+// round gives each Job its share, and takes it one step.
+func (p *pool) round(ctx context.Context) error {
+	unclaimed, free := p.workers, p.workers
+	for _, job := range p.jobs {
+		free -= job.plan.InUse
+	}
+	for _, job := range p.jobs {
+		// A Job is due what the Jobs before it have no use for. It can only have workers that are free.
+		due := min(job.plan.Demand, unclaimed)
+		unclaimed -= due
+		free += job.plan.InUse
+		if err := p.step(ctx, job, jobctl.Share{Pods: min(due, free), Preempt: true}); err != nil {
+			return err
+		}
+		free -= job.plan.InUse
+	}
+	return nil
+}
+
+func (p *pool) step(ctx context.Context, job *pooledJob, share jobctl.Share) error {
+	snapshot, err := p.executor.Observe(ctx, job.Job)
+	if err != nil {
+		return err
+	}
+	snapshot.Share = &share
+	plan, err := jobctl.Reconcile(job.Job, snapshot)
+	if err != nil {
+		return err
+	}
+	job.Status, job.plan = plan.Status, plan // a real scheduler stores the status here
+	if err := p.executor.Delete(ctx, job.Job, plan.Delete); err != nil {
+		return err
+	}
+	return errors.Join(p.executor.Create(ctx, job.Job, plan.Create), p.executor.Release(ctx, job.Job, plan.Release))
+}
+
+func pooled(name, spec string) *pooledJob {
+	job, err := newJob(spec).Copy(name, name)
+	if err != nil {
+		log.Fatal(err)
+	}
+	return &pooledJob{Job: job}
+}
+
+// Three Jobs share four workers.
+func ExampleShare() {
+	cluster := sim.New(noon, sim.Script(sim.Fate{Duration: time.Hour}))
+	p := pool{executor: cluster, workers: 4}
+	show := func(what string) {
+		for range 6 { // a real scheduler goes round whenever something changes
+			if err := p.round(context.Background()); err != nil {
+				log.Fatal(err)
+			}
+		}
+		fmt.Print(what)
+		for _, job := range p.jobs {
+			verdict, _ := job.Status.Verdict()
+			fmt.Printf("  %s: %d running, %d failed %s", job.Name, job.Status.Active, job.Status.Failed, verdict.Reason+job.plan.Wait)
+		}
+		fmt.Println()
+	}
+
+	batch := pooled("batch", `{"parallelism": 100000, "completions": 100000, "backoffLimit": 0}`)
+	p.jobs = append(p.jobs, batch)
+	show("admitted: ")
+
+	urgent := pooled("urgent", `{"parallelism": 3, "completions": 3, "extensions": {"minParallelism": 3}}`)
+	p.jobs = []*pooledJob{urgent, batch}
+	show("pre-empted:")
+
+	urgent.Job = urgent.Cancel("The wrong input was given")
+	show("cancelled: ")
+	// Output:
+	// admitted:   batch: 4 running, 0 failed NoCapacity
+	// pre-empted:  urgent: 3 running, 0 failed   batch: 1 running, 0 failed NoCapacity
+	// cancelled:   urgent: 0 running, 3 failed Cancelled  batch: 4 running, 0 failed NoCapacity
+}
+
+// playPool runs a pool that takes itself to have that many workers, and judges it as one of four.
+func playPool(t *testing.T, workers int) error {
+	cluster := sim.New(noon, sim.Script(
+		sim.Fate{Duration: 3 * time.Second, ExitCode: 1}, sim.Fate{Duration: 2 * time.Second, Mishap: sim.Preempted, Stopping: time.Second},
+		sim.Fate{Duration: 5 * time.Second, Stopping: 2 * time.Second}))
+	recorder := jobtest.NewRecorder(cluster)
+	p := pool{executor: recorder, workers: workers}
+	for second := range 300 {
+		if second%7 == 0 && second < 50 {
+			spec := []string{`{"parallelism": 3, "completions": 7}`, `{"parallelism": 2, "completions": 4, "extensions": {"minParallelism": 2}}`}[second%2]
+			p.jobs = append([]*pooledJob{pooled(fmt.Sprint("job-", second), spec)}, p.jobs...)
+		}
+		if second == 30 {
+			p.jobs[0].Job = p.jobs[0].Cancel("")
+		}
+		require.NoError(t, p.round(t.Context()))
+		cluster.Advance(cluster.Now().Add(time.Second))
+	}
+	return recorder.Check(jobtest.Checker{Pool: 4, Batch: time.Second})
+}
+
+func TestTheRecorderAndCheckerJudgeAWholePool(t *testing.T) {
+	require.NoError(t, playPool(t, 4))
+	require.ErrorContains(t, playPool(t, 5), "beside 4 others, in a pool of 4")
+}
+
+func TestARoundCostsWhatItsShareDoes(t *testing.T) {
+	for _, mode := range []string{"", indexed} {
+		cost := func(parallelism string) uint64 {
+			job := jobOf(t, `"completions": 100000, "parallelism": `+parallelism+mode)
+			return allocated(func() {
+				job, share := job, &jobctl.Share{Pods: 8}
+				first := podsOf(step(t, &job, jobctl.Snapshot{Now: noon, Share: share}))
+				plan := step(t, &job, jobctl.Snapshot{Succeeded: first[:3], Running: first[3:], Now: at(1), Share: share})
+				require.Len(t, plan.Create, 3)
+			})
+		}
+		require.Equal(t, cost("8"), cost("100000"), mode)
+	}
+}
