@@ -74,8 +74,11 @@ func admitTicks(l *draft, runs runSet, load *load, rules *rules, status *Status,
 		}
 		l.planned.add(tick, l.cursor)
 		l.cursor, l.farthest, status.LastScheduleTime = tick, timing.Zero, timing.Time(tick)
+		if rules.Extensions.KeepEarliest {
+			l.skip(rules, rules.dueBy(rules.now), ReasonEarliestKept, report)
+		}
 		if l.paused != "" {
-			break // by the failure that was just counted
+			break // by the outcome that was just counted
 		}
 	}
 	return ""

@@ -43,6 +43,36 @@ func BenchmarkCountAYear(b *testing.B) {
 	}
 }
 
+func BenchmarkPerSecondWithExceptions(b *testing.B) {
+	from := at("00:00")
+	for _, name := range benchZones {
+		for _, expr := range []string{"* * * * * *", "@every 1s", "@every 7s"} {
+			s := scheduleOf(b, perSecond(expr, name))
+			b.Run(name+"/"+expr+"/count ten years", func(b *testing.B) {
+				for b.Loop() {
+					s.Count(from, from.AddDate(10, 0, 0))
+				}
+			})
+			b.Run(name+"/"+expr+"/next", func(b *testing.B) {
+				for i := 0; b.Loop(); i++ {
+					s.Next(from.Add(time.Duration(i%1024) * 9973 * time.Second))
+				}
+			})
+		}
+	}
+}
+
+// BenchmarkNever includes the loading, which is where most sets find out.
+func BenchmarkNever(b *testing.B) {
+	for _, s := range leaveNothing {
+		b.Run(s.Schedule, func(b *testing.B) {
+			for b.Loop() {
+				scheduleOf(b, s).Never()
+			}
+		})
+	}
+}
+
 func BenchmarkParseSchedule(b *testing.B) {
 	for _, name := range benchZones {
 		loc := zone(b, name)

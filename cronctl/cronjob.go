@@ -73,8 +73,18 @@ func (c CronJob) Update(spec Spec) (CronJob, error) {
 // its plans say why it starts none.
 func (c CronJob) Load() CronJob {
 	if !c.loaded.serves(&c) {
-		c.loaded = loadSchedule(&c)
+		c.loaded = loadSchedule(&c, c.loaded)
 	}
+	return c
+}
+
+// LoadLike is Load for a program that holds many CronJobs. If the other, which is loaded, is in the
+// same time zone, the two share that, and if it has the same schedule they share that too.
+func (c CronJob) LoadLike(other CronJob) CronJob {
+	if !other.loaded.hasZoneOf(&c) {
+		return c.Load()
+	}
+	c.loaded = loadSchedule(&c, other.loaded)
 	return c
 }
 

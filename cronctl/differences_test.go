@@ -122,8 +122,10 @@ func TestDiffersNoTimeZoneIsUTCUnlessTheCallerGivesAnother(t *testing.T) {
 	r.expect("11:30", "11:00")
 }
 
-func TestDiffersWeekday7AndLastAndNthDaysAreAccepted(t *testing.T) {
-	for _, expr := range []string{"0 0 * * 7", "0 0 L * *", "0 0 * * 5L", "0 0 * * 5#2"} {
+func TestDiffersSyntaxThatMeansOneThingIsAccepted(t *testing.T) {
+	for _, expr := range []string{
+		"0 0 * * 7", "0 0 L * *", "0 0 * * 5L", "0 0 * * 5#2", "0 0 L-3,15W,LW * *", "0 0 * june monday", "0 20-4 * * *", "H * * * *",
+	} {
 		assert.NoError(t, cronctl.Validate("c", cronctl.Spec{Settings: settings{Schedule: expr}}))
 	}
 }

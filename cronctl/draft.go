@@ -17,7 +17,7 @@ type draft struct {
 func emptyHeader() header {
 	const zero = timing.Zero
 	return header{
-		created: zero, cursor: zero, noticed: zero, lastSkip: span{zero, zero}, farthest: zero,
+		created: zero, cursor: zero, noticed: zero, lastSkip: span{zero, zero}, farthest: zero, catchUpAfter: zero,
 		next: zero, lastFailure: zero, backfillCursor: zero, backfillEnd: zero,
 	}
 }
@@ -28,14 +28,23 @@ func beginDraft(c *CronJob, loaded *loadedSchedule, now int64) draft {
 	if stored := c.storedLedger(); stored != nil {
 		d.ledger = *stored
 	}
-	d.created = c.created(loaded)
-	d.cursor = max(d.cursor, d.created)
+	if created := c.created(loaded); created != d.created {
+		d.created, d.cursor = created, max(d.cursor, created)
+	}
 	// Another controller, or an earlier format, leaves only the status to say which ticks have run.
 	if last := timing.Seconds(c.Status.LastScheduleTime); last > timing.Zero && !d.planned.contains(last) {
 		d.planned.addAllUpTo(last, now)
 		d.cursor = max(d.cursor, last)
 	}
 	return d
+}
+
+// beginning returns the time after which the CronJob's ticks can run.
+func (d *draft) beginning() int64 {
+	if d.catchUpAfter == timing.Zero {
+		return d.created
+	}
+	return min(d.created, d.catchUpAfter)
 }
 
 // edit returns an entry that may be changed.
@@ -73,6 +82,12 @@ func (d *draft) skip(rules *rules, until int64, reason Reason, report *report) {
 func (d *draft) pause(why Reason, what string, count int64, report *report) {
 	d.paused = why
 	report.add(Paused, why, fmt.Sprintf("%s: %d; raise extensions.resume above %d to go on", what, count, d.resume))
+}
+
+func (d *draft) pauseIfEnoughSuccesses(rules *rules, report *report) {
+	if d.paused == "" && rules.Extensions.enoughSuccesses(d.successes) {
+		d.pause(ReasonEnoughSuccesses, "runs that succeeded", d.successes, report)
+	}
 }
 
 // done returns the draft as a ledger: the stored one, if they are the same.

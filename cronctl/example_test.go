@@ -68,6 +68,32 @@ func ExampleParseSchedule() {
 	// 3653
 }
 
+func ExampleDialect_Parse() {
+	schedule, err := cronctl.Quartz.Parse("0 15 10 ? * 6L 2030", nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(schedule.Describe()) // At 10:15 on the last Friday of the month in 2030 (UTC).
+	// Output: At 10:15 on the last Friday of the month in 2030 (UTC).
+}
+
+// A CronJob's settings make one Schedule of several, which can be used without reconciling.
+func ExampleCronJob_Schedule() {
+	settings := cronctl.Settings{
+		Schedule:   "0 9 * * MON-FRI",
+		Extensions: cronctl.Extensions{AlsoAt: []string{"0 12 * * SAT"}, Except: []string{"* * 25 12 *"}},
+	}
+	schedule, err := cronctl.CronJob{Spec: cronctl.Spec{Settings: settings}}.Schedule()
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(schedule.Describe())
+	fmt.Println(schedule.Next(time.Date(2030, 12, 24, 12, 0, 0, 0, time.UTC)))
+	// Output:
+	// At 09:00 on Monday to Friday; and at 12:00 on Saturday; but not on the 25th of December (UTC).
+	// 2030-12-26 09:00:00 +0000 UTC
+}
+
 func ExampleSchedule_Ticks() {
 	lastFridays, err := cronctl.ParseSchedule("0 17 * * 5L", nil)
 	if err != nil {

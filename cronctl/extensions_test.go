@@ -322,3 +322,64 @@ func TestRunNamesAreValidAndDistinct(t *testing.T) {
 		assert.Len(t, names, 80+1+10)
 	}
 }
+
+func TestPauseAfterSuccessesCountsThroughFailures(t *testing.T) {
+	r := newRig(t, settings{Schedule: everyFive, Extensions: extensions{PauseAfterSuccesses: 2}})
+	r.expect("10:00", "10:00")
+	r.succeed("10:01")
+	r.expect("10:05", "10:05")
+	r.fail("10:06")
+	r.expect("10:10", "10:10")
+	r.succeed("10:11")
+	r.expect("10:15")
+	r.reported("Ended Succeeded", "Paused EnoughSuccesses")
+	assert.Contains(t, r.Status.Ledger.Describe(), "successes towards a pause: 2")
+
+	r.Spec.Extensions.PauseAfterSuccesses = 3 // asks for one more
+	r.expect("10:16")
+	r.expect("10:20", "10:20")
+	r.succeed("10:21")
+	assert.Equal(t, cronctl.ReasonEnoughSuccesses, r.step("10:21").Status.Paused)
+
+	r.Spec.Extensions.Resume = 1 // asks for three more
+	r.expect("10:21")
+	r.expect("10:25", "10:25")
+	r.succeed("10:26")
+	assert.Empty(t, r.step("10:26").Status.Paused)
+
+	r.Spec.Extensions.PauseAfterSuccesses = 1
+	assert.Equal(t, cronctl.ReasonEnoughSuccesses, r.step("10:27").Status.Paused)
+	r.Spec.Extensions.PauseAfterSuccesses = 0
+	assert.Empty(t, r.step("10:28").Status.Paused)
+}
+
+func TestSkipWhileSuspendedRunsNothingOnResuming(t *testing.T) {
+	r := newRig(t, settings{Schedule: everyFive, Extensions: extensions{SkipWhileSuspended: true, CatchUp: 5}})
+	r.suspend(true)
+	r.expect("09:59")
+	r.suspend(false)
+	r.expect("10:12")
+	r.reported("Resumed CronJobResumed", "Skipped CronJobSuspended x3")
+	r.expect("10:15", "10:15")
+}
+
+func TestKeepEarliestRunsTheFirstTickThatWaited(t *testing.T) {
+	r := newRig(t, settings{Schedule: everyFive, ConcurrencyPolicy: cronctl.Forbid, Extensions: extensions{Queue: true, KeepEarliest: true}})
+	r.expect("10:00", "10:00")
+	r.expect("10:05")
+	r.expect("10:10")
+	r.succeed("10:16")
+	r.expect("10:16", "10:05")
+	r.reported("Ended Succeeded", "Planned Scheduled", "Skipped EarliestKept x2")
+
+	r.Spec.StartingDeadlineSeconds = seconds(600)
+	r.succeed("10:31")
+	r.expect("10:31", "10:25")
+}
+
+func TestKeepEarliestGivesUpAnUncreatedRunForANewTick(t *testing.T) {
+	r := newRig(t, settings{Schedule: everyFive, Extensions: extensions{KeepEarliest: true}})
+	assert.Equal(t, []string{"10:00"}, created(r.decide("10:12")))
+	assert.Equal(t, []string{"10:00"}, created(r.decide("10:14")))
+	r.expect("10:15", "10:15")
+}

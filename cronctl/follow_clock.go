@@ -9,9 +9,9 @@ func followClock(l *draft, rules *rules, report *report) {
 	switch {
 	case cursor > now && l.lastSkip.first < now && now < l.lastSkip.last:
 		// The latest skip was by a clock that was ahead, so all of it is undone.
-		cursor = max(l.lastSkip.first, l.created)
+		cursor = max(l.lastSkip.first, l.beginning())
 	case cursor > now:
-		cursor = max(now-1, l.created)
+		cursor = min(cursor, max(now-1, l.beginning()))
 	case l.farthest <= now && rules.ticks.count(max(cursor, l.noticed), l.farthest) > 1:
 		// The clock has leapt over the ticks that it was given back, so it was wrong to go back.
 		cursor = l.farthest

@@ -14,6 +14,7 @@ func followSpec(l *draft, rules *rules, report *report) {
 		return
 	}
 	followSchedule(l, rules, report)
+	followNotBefore(l, rules, report)
 	followSuspension(l, rules, report)
 	followTrigger(l, rules.Extensions.Trigger, report)
 	// Without a schedule there is no telling which ticks an earlier backfill leaves undone.
@@ -23,20 +24,25 @@ func followSpec(l *draft, rules *rules, report *report) {
 }
 
 // followSchedule starts an edited schedule from now. The time of the edit is unknown, so no earlier
-// tick can be told to have come after it.
+// tick can be told to have come after it. A CronJob that has yet to catch up from notBefore is meant
+// to run earlier ticks, so it goes on from where it is.
 func followSchedule(l *draft, rules *rules, report *report) {
 	loaded, first := rules.loaded, l.noticed == timing.Zero
 	edited := loaded.differsFrom(l.hashes)
 	l.hashes = loaded.hashes
 	if edited {
 		from := l.cursor
-		l.cursor, l.lastSkip = max(from, rules.now), span{timing.Zero, timing.Zero}
+		if behind := l.noticed > l.cursor || l.planned.count == 0; !behind || rules.catchUpAfter() == timing.Zero {
+			l.cursor = max(from, rules.now)
+			l.noticed = l.cursor
+		}
+		l.lastSkip = span{timing.Zero, timing.Zero}
 		report.addMove(ReasonScheduleEdited, from, l.cursor, fmt.Sprintf("%.80q in %.80s applies after %s", loaded.expr, loaded.zoneName, format(l.cursor)))
 	}
 	if !edited && !first {
 		return
 	}
-	l.noticed = l.cursor
+	l.noticed = max(l.noticed, l.cursor)
 	if hasZonePrefix(loaded.expr) {
 		report.add(Warning, ReasonUnsupportedSchedule, "the schedule names a zone: use timeZone")
 	}
@@ -45,23 +51,42 @@ func followSchedule(l *draft, rules *rules, report *report) {
 	}
 }
 
+// followNotBefore goes back to a notBefore that is new with catchUp. Ticks run in order, so it goes
+// back no further than the last that was planned.
+func followNotBefore(l *draft, rules *rules, report *report) {
+	after := rules.catchUpAfter()
+	if to := max(after, l.planned.last()); after != l.catchUpAfter && after != timing.Zero && to < l.cursor {
+		report.addMove(ReasonCatchingUp, l.cursor, to, "the ticks after "+format(to)+" are due")
+		l.cursor, l.noticed, l.farthest, l.lastSkip = to, to, timing.Zero, span{timing.Zero, timing.Zero}
+	}
+	l.catchUpAfter = after
+}
+
 func followSuspension(l *draft, rules *rules, report *report) {
 	ext, suspend := &rules.Extensions, optional.Or(rules.Suspend, false)
 	resume := ext.Resume > l.resume || l.suspended && !suspend ||
 		l.paused == ReasonTooManyFailures && ext.PauseAfterFailures == 0 ||
+		l.paused == ReasonEnoughSuccesses && !ext.enoughSuccesses(l.successes) ||
 		l.paused == ReasonTooManyMissedStarts && ext.OnMissedStartLimit != Pause
 	switch {
 	case suspend && !l.suspended:
 		report.add(Suspended, ReasonSuspended, "no tick runs until suspend is cleared")
 	case !suspend && l.suspended && l.paused == "":
 		report.add(Resumed, ReasonResumed, "the suspension is over")
+		if ext.SkipWhileSuspended {
+			l.skip(rules, rules.dueBy(rules.now), ReasonSuspended, report)
+		}
 	}
 	l.suspended, l.resume = suspend, max(l.resume, ext.Resume)
+	if ext.PauseAfterSuccesses == 0 || resume && l.paused == ReasonEnoughSuccesses && ext.enoughSuccesses(l.successes) {
+		l.successes = 0
+	}
 	if resume && l.paused != "" {
 		l.paused, l.failures = "", 0
 		report.add(Resumed, ReasonResumed, "the pause is over")
 		l.skip(rules, rules.dueBy(rules.now), ReasonPaused, report)
 	}
+	l.pauseIfEnoughSuccesses(rules, report) // the limit may have been lowered, or reached during another pause
 }
 
 func followTrigger(l *draft, asked int64, report *report) {

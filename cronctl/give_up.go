@@ -23,7 +23,7 @@ func giveUp(l *draft, rules *rules) {
 			why = hold
 		case rules.deadline(e.start()) <= rules.now:
 			why = ReasonMissedDeadline
-		case rules.ticks.count(e.start(), rules.dueBy(rules.now)) >= rules.catchUp():
+		case laterTicks(l, e, rules) >= rules.catchUp():
 			why = ReasonSuperseded
 		}
 		if why != "" {
@@ -32,4 +32,13 @@ func giveUp(l *draft, rules *rules) {
 			l.setState(i, postponed, rules.now)
 		}
 	}
+}
+
+// laterTicks counts the ticks that have come due since a run's, but not those that were skipped for it.
+func laterTicks(l *draft, e *entry, rules *rules) int64 {
+	after := e.start()
+	if rules.Extensions.KeepEarliest {
+		after = max(after, l.cursor)
+	}
+	return rules.ticks.count(after, rules.dueBy(rules.now))
 }

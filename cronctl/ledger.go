@@ -92,7 +92,11 @@ type header struct {
 	// planned holds the ticks that must not run again, wherever the cursor is.
 	planned tickSpans
 
-	next, lastFailure, failures int64
+	// catchUpAfter is the second before the notBefore that was last taken up with catchUp.
+	catchUpAfter int64
+
+	// successes counts only while pauseAfterSuccesses is set.
+	next, lastFailure, failures, successes int64
 
 	suspended bool
 	// paused says why the CronJob has stopped itself, and stalled why its settings let no tick run.
@@ -160,6 +164,7 @@ func (l *ledger) describe() string {
 	add(l.paused != "", "it is paused (%s) until resume is above %d", l.paused, l.resume)
 	add(l.stalled != "", "no tick can run (%s)", l.stalled)
 	add(l.failures > 0, "failures in a row: %d, the last at %s", l.failures, format(l.lastFailure))
+	add(l.successes > 0, "successes towards a pause: %d", l.successes)
 	add(l.manualWaits, "manual run %d waits for room", l.trigger)
 	add(l.backfillCursor < l.backfillEnd, "backfill %d has got to %s of %s", l.backfill, format(l.backfillCursor), format(l.backfillEnd))
 	for _, e := range l.entries {

@@ -62,7 +62,8 @@ func (c *coder) ledger(l *ledger) {
 	if c.version < 2 {
 		return
 	}
-	c.times(&l.created, &l.farthest, &l.lastSkip.first, &l.lastSkip.last)
+	c.times(&l.created, &l.farthest, &l.lastSkip.first, &l.lastSkip.last, &l.catchUpAfter)
+	c.counts(&l.successes)
 	previous, count := timing.Zero, c.length(l.planned.count, maxSpans)
 	for i := range count {
 		s := &l.planned.spans[i]
@@ -109,7 +110,7 @@ func (c *coder) stateOfVersion1(e *entry) {
 var storedReasons = []Reason{
 	5: ReasonMissedDeadline, ReasonSuspended, ReasonPaused, ReasonCronJobDeleting,
 	12: ReasonTooManyMissedStarts, ReasonTooManyFailures, ReasonUnknownTimeZone, ReasonUnparseableSchedule, ReasonNoTicks,
-	ReasonZeroDeadline, ReasonSuperseded, ReasonCancelled,
+	ReasonZeroDeadline, ReasonSuperseded, ReasonCancelled, ReasonEnoughSuccesses,
 }
 
 func (c *coder) reason(r *Reason) { choice(c, r, storedReasons) }

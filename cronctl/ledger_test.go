@@ -60,12 +60,40 @@ run c-r874464817 for 2030-01-01T01:00:00Z (Backfill) is running since 2030-01-01
 run c-31558205 for 2030-01-01T10:05:00Z (Scheduled) is to be created since 2030-01-01T10:05:00Z`, busyRig(t).Status.Ledger.Describe())
 }
 
-// The first release took this spelling for a fixed time, and stored another hash for it.
-func TestAllHoursInALedgerOfFormat1IsNoEdit(t *testing.T) {
-	r := newRig(t, settings{Schedule: "0 0-23 * * *"})
-	require.NoError(t, r.Status.Ledger.UnmarshalText([]byte("1.AWMDdWlk0ZfNytPQkdgF14TB4In5iJxMqLe5w-4BqLe5w-4BoLi5w-4BAAAAAAAAAAAAAAAAAIK28Wo")))
-	r.expect("10:01", "10:00")
-	r.reported("Planned Scheduled")
+func TestAnUnchangedScheduleInALedgerOfFormat1IsNoEdit(t *testing.T) {
+	for schedule, ledger := range map[string]string{
+		"@every 2m":        "1.AWMDdWlkq_nxpbjx8_Nc14TB4In5iJxMqLe5w-4BqLe5w-4BoLi5w-4BAAAAAAAAAAAAAAAAAG66iKE",
+		"0 10 L * TUE,5#2": "1.AWMDdWlk8_jy6MO167Qd14TB4In5iJxMqLe5w-4BqLe5w-4BoLi5w-4BAAAAAAAAAAAAAAAAAHMLBVI",
+		// The first release took this spelling for a fixed time, and stored another hash for it.
+		"0 0-23 * * *": "1.AWMDdWlk0ZfNytPQkdgF14TB4In5iJxMqLe5w-4BqLe5w-4BoLi5w-4BAAAAAAAAAAAAAAAAAIK28Wo",
+	} {
+		r := newRig(t, settings{Schedule: schedule})
+		require.NoError(t, r.Status.Ledger.UnmarshalText([]byte(ledger)))
+		r.expect("10:01", "10:00")
+		r.reported("Planned Scheduled")
+	}
+}
+
+// The rig uses what version 2 added: it has caught up, counted a success, skipped ticks and seen
+// the clock go back. Once that version is released, never write the fixture again.
+func TestStatusOfFormat2IsWrittenAndReadAsPinned(t *testing.T) {
+	r := newRig(t, settings{Schedule: "30 H/5 * * * * 2030", Extensions: extensions{
+		Dialect: cronctl.Nomad, AlsoAt: []string{"@every 1h"}, Except: []string{"* 3 * * *"}, Phase: when("00:20"),
+		NotBefore: when("09:00"), NotAfter: when("23:00"), CatchUp: 2, PauseAfterSuccesses: 5,
+	}})
+	r.expect("09:58", "09:49:30", "09:54:30")
+	r.succeed("09:59")
+	r.decide("11:00")
+	r.decide("10:30")
+
+	data, err := os.ReadFile("testdata/status-v2.json")
+	require.NoError(t, err)
+	written, err := json.MarshalIndent(r.Status, "", "  ")
+	require.NoError(t, err)
+	assert.JSONEq(t, string(data), string(written))
+	var read cronctl.Status
+	require.NoError(t, json.Unmarshal(data, &read))
+	assert.Equal(t, r.Status, read)
 }
 
 func TestNewAndUpdateLeaveTheStatusEmpty(t *testing.T) {

@@ -89,7 +89,7 @@ const (
 	Skipped     Event = "Skipped"     // ticks, or a request, will not run
 	Ended       Event = "Ended"       // a run has succeeded, failed, been replaced or vanished
 	Withdrawn   Event = "Withdrawn"   // a planned run was given up, and never came to be
-	Rescheduled Event = "Rescheduled" // the schedule or the zone was edited, or the clock has jumped
+	Rescheduled Event = "Rescheduled" // the schedule or the zone was edited, the clock has jumped, or notBefore is in the past
 	Suspended   Event = "Suspended"
 	Paused      Event = "Paused"  // the CronJob has stopped itself
 	Resumed     Event = "Resumed" // a suspension or a pause has ended
@@ -121,10 +121,12 @@ const (
 	ReasonRunsUnseen          Reason = "RunsUnseen"          // runs may exist that the snapshot does not show yet
 	ReasonMissedDeadline      Reason = "MissedDeadline"      // the starting deadline has passed
 	ReasonSuperseded          Reason = "Superseded"          // newer ticks, or a newer request, came first
+	ReasonEarliestKept        Reason = "EarliestKept"        // keepEarliest ran an earlier tick instead
 	ReasonCancelled           Reason = "Cancelled"           // the request was taken out of the spec
 	ReasonNameTaken           Reason = "NameTaken"           // something else has the run's name
 	ReasonTooManyMissedStarts Reason = "TooManyMissedStarts" // the missed-start limit is reached
 	ReasonTooManyFailures     Reason = "TooManyFailures"     // pauseAfterFailures is reached
+	ReasonEnoughSuccesses     Reason = "EnoughSuccesses"     // pauseAfterSuccesses is reached
 	ReasonPaused              Reason = "CronJobPaused"
 	ReasonSuspended           Reason = "CronJobSuspended"
 	ReasonResumed             Reason = "CronJobResumed"
@@ -141,6 +143,7 @@ const (
 	ReasonClockCaughtUp       Reason = "ClockCaughtUp"       // the clock has reached those ticks again
 	ReasonUnsupportedSchedule Reason = "UnsupportedSchedule" // it names a zone, as only old ones may
 	ReasonSuspectSchedule     Reason = "SuspectSchedule"     // see Schedule.Warnings
+	ReasonCatchingUp          Reason = "CatchingUp"          // catchUp makes the ticks since notBefore due
 	ReasonScheduleEdited      Reason = "ScheduleEdited"
 )
 

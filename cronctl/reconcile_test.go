@@ -226,6 +226,14 @@ func TestIdleReconcileDoesNotAllocate(t *testing.T) {
 	}
 }
 
+func TestIdleReconcileOfASetDoesNotAllocate(t *testing.T) {
+	s := perSecond("@every 1h", "America/New_York")
+	s.Extensions.AlsoAt, s.Extensions.NotBefore = []string{"@daily"}, when("01:00")
+	r := newRig(t, s)
+	r.step("09:59")
+	assert.Zero(t, testing.AllocsPerRun(10, func() { _, _ = cronctl.Reconcile(r.Load(), r.Snapshot) }))
+}
+
 func TestPlanningARunAllocatesLittle(t *testing.T) {
 	c, s := idle(t, nil, 1)
 	s.Now = s.Now.Add(5 * time.Minute)

@@ -31,13 +31,13 @@ func newRules(c *CronJob, loaded *loadedSchedule, created int64, s *Snapshot) ru
 }
 
 // dueAt returns when a tick comes due, which jitter delays. That is before the next tick, so ticks
-// come due in order.
+// come due in order, and it is not after notAfter.
 func (r *rules) dueAt(tick int64) int64 {
 	window := r.Extensions.JitterSeconds
 	if window <= 0 || tick == never {
 		return tick
 	}
-	window = min(window, min(r.ticks.next(tick), timing.Last+1)-tick)
+	window = min(window, min(r.ticks.next(tick), r.ticks.rule.until+1)-tick)
 	return tick + int64(splitmix.Mix(r.loaded.seed+uint64(tick))%uint64(window))
 }
 
@@ -63,6 +63,15 @@ func (r *rules) deadline(dueAt int64) int64 {
 
 // catchUp returns how many due ticks may be waiting for their runs.
 func (r *rules) catchUp() int64 { return int64(max(r.Extensions.CatchUp, 1)) }
+
+// catchUpAfter returns the second before notBefore if catchUp makes the ticks since then due, and
+// otherwise timing.Zero.
+func (r *rules) catchUpAfter() int64 {
+	if r.Extensions.CatchUp == 0 {
+		return timing.Zero
+	}
+	return r.Extensions.after()
+}
 
 // shownBy returns the time from which every snapshot shows a run, if it exists. It was created, if
 // at all, before its entry last changed, which was within the second that the entry records.

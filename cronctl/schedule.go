@@ -23,7 +23,8 @@ const (
 	year2100      int64 = 4102444800
 )
 
-// Schedule is a set of instants, its ticks, as a cron expression and a time zone select them.
+// Schedule is a set of instants, its ticks, as a cron expression and a time zone select them. The
+// one that [CronJob.Schedule] returns also follows alsoAt, except, notBefore, notAfter and phase.
 // It is immutable, cheap to copy and safe for concurrent use. The zero Schedule has no ticks.
 //
 // A schedule is fixed-time when neither its minute nor its hour field begins with * or ?, and it
@@ -39,12 +40,16 @@ type Schedule struct {
 
 var _ cron.Schedule = Schedule{}
 
-// rule is what a Schedule points to: either an interval or a pattern in a zone.
+// rule is what a Schedule points to.
 type rule struct {
-	every     int64
-	fixedTime bool
-	pattern   wall.Pattern
-	zone      zone.Zone
+	times wall.Set
+	zone  *zone.Zone
+	// Ticks are later than after, and no later than until.
+	after, until int64
+	// phase is a time at which the interval ticks, or timing.Zero if the settings give none.
+	phase int64
+	// empty says that times holds nothing, and usesName that it follows from the CronJob's name.
+	empty, usesName bool
 
 	expr     string
 	warnings []string
@@ -83,10 +88,9 @@ func (s Schedule) Ticks(after time.Time) iter.Seq[time.Time] {
 	}
 }
 
-// Never reports whether the schedule names a date that never comes, such as 30 February.
-func (s Schedule) Never() bool {
-	return s.rule == nil || s.rule.every == 0 && s.rule.pattern.Never()
-}
+// Never reports whether the schedule has no tick from 1970 on: it names a date that never comes,
+// such as 30 February, or its exceptions and bounds leave nothing.
+func (s Schedule) Never() bool { return s.next(-1) == never }
 
 // Location returns the time zone in which the schedule is read.
 func (s Schedule) Location() *time.Location {
@@ -105,7 +109,7 @@ func (s Schedule) Warnings() []string {
 	return slices.Clone(s.rule.warnings)
 }
 
-// String returns the expression as it was given.
+// String returns the expression as it was given. See also Describe.
 func (s Schedule) String() string {
 	if s.rule == nil {
 		return ""
@@ -113,27 +117,31 @@ func (s Schedule) String() string {
 	return s.rule.expr
 }
 
-// countingFrom returns the schedule with a tick of @every at the given time.
-func (s Schedule) countingFrom(phase int64) Schedule { return Schedule{s.rule, phase} }
+// countingFrom returns the schedule with a tick of @every at the given time, unless the settings
+// have given it a phase.
+func (s Schedule) countingFrom(phase int64) Schedule {
+	if s.rule != nil && s.rule.phase != timing.Zero {
+		phase = s.rule.phase
+	}
+	return Schedule{s.rule, phase}
+}
 
 // next returns the first tick after t, or never.
 func (s Schedule) next(t int64) int64 {
-	if s.Never() {
-		return never
-	}
 	r := s.rule
-	if r.every > 0 {
-		if tick := s.floor(t) + r.every; tick <= timing.Last {
-			return tick
-		}
+	if r == nil || r.empty {
 		return never
 	}
-	limit := min(max(t, year2100)+calendarCycle, timing.Last)
+	t = max(t, r.after)
+	limit := min(max(t, year2100)+calendarCycle, r.until)
 	for t++; t <= limit; {
 		span := r.zone.At(t)
-		tick := max(r.pattern.Next(r.firstWall(span, t))-span.Offset, t)
-		switch {
-		case tick < span.End && tick <= limit:
+		if t == span.Start && s.makesUpForGap(span) {
+			return t
+		}
+		end := min(span.End, limit+1)
+		switch tick := r.times.Next(s.window(span, t, end)) - span.Offset; {
+		case tick < end:
 			return tick
 		case span.End-t > zone.MaxJump:
 			// No later span reaches back to before t, so none has a tick until near this one.
@@ -147,66 +155,59 @@ func (s Schedule) next(t int64) int64 {
 
 // latest returns the last tick at or before t, or timing.Zero.
 func (s Schedule) latest(t int64) int64 {
-	if s.Never() {
+	r := s.rule
+	if r == nil || r.empty {
 		return timing.Zero
 	}
-	r := s.rule
-	if r.every > 0 {
-		return max(s.floor(t), timing.Zero)
-	}
-	for t > timing.Zero {
+	for t = min(t, r.until); t > r.after; {
 		span := r.zone.At(t)
-		match := r.pattern.Prev(t + span.Offset)
-		if match >= r.firstWall(span, span.Start) {
-			return max(match-span.Offset, span.Start, timing.Zero)
+		from := max(span.Start, r.after+1)
+		if tick := r.times.Prev(s.window(span, from, t+1)) - span.Offset; tick >= from {
+			return tick
 		}
-		t = span.Start - 1
+		if from == span.Start && s.makesUpForGap(span) {
+			return from
+		}
+		t = from - 1
 	}
 	return timing.Zero
 }
 
 // count returns the number of ticks later than after and no later than until.
-func (s Schedule) count(after, until int64) int64 {
-	if s.Never() || until <= after {
+func (s Schedule) count(after, until int64) (n int64) {
+	r := s.rule
+	if r == nil || r.empty {
 		return 0
 	}
-	r := s.rule
-	if r.every > 0 {
-		return (s.floor(until) - s.floor(after)) / r.every
-	}
-	var n int64
-	for t := after + 1; t <= until; {
+	until = min(until, r.until)
+	for t := max(after, r.after) + 1; t <= until; {
 		span := r.zone.At(t)
-		from, end := r.firstWall(span, t), min(span.End, until+1)
-		if now := t + span.Offset; from < now {
-			// The times lost in a gap, and the one at its end, make one tick.
-			n += min(r.pattern.Count(from, now+1), 1)
-			from = now + 1
+		if t == span.Start && s.makesUpForGap(span) {
+			n, t = n+1, t+1
+			continue
 		}
-		n += r.pattern.Count(from, end+span.Offset)
-		t = end
+		end := min(span.End, until+1)
+		n, t = n+r.times.Count(s.window(span, t, end)), end
 	}
 	return n
 }
 
-// firstWall returns the earliest wall time that can tick in span at or after t. It holds the whole
-// rule for clock changes: a fixed-time schedule goes on from the wall time that the clock had
-// reached, whichever way it has jumped since.
-func (r *rule) firstWall(span zone.Span, t int64) int64 {
-	now := t + span.Offset
-	if r.fixedTime && (t == span.Start || now < span.Reached) {
-		return span.Reached
+// The next two functions are the whole rule for clock changes.
+
+// window returns the wall times of a part of a span. Fixed times do not tick when they are repeated.
+func (s Schedule) window(span zone.Span, from, to int64) wall.Window {
+	w := wall.Window{From: from + span.Offset, To: to + span.Offset, Phase: s.phase + span.Offset}
+	if w.From < span.Reached {
+		w.Without = wall.FixedTime
 	}
-	return now
+	return w
 }
 
-// floor returns the last tick of an interval schedule at or before t.
-func (s Schedule) floor(t int64) int64 {
-	past := (t - s.phase) % s.rule.every
-	if past < 0 {
-		past += s.rule.every
-	}
-	return t - past
+// makesUpForGap reports whether a span starts with the one tick that stands for the fixed times
+// that the clock has just skipped.
+func (s Schedule) makesUpForGap(span zone.Span) bool {
+	gap := wall.Window{From: span.Reached, To: span.Start + span.Offset, Without: wall.Wildcard}
+	return gap.From < gap.To && s.rule.times.Count(gap) > 0 && !s.rule.times.LeavesOut(gap.To)
 }
 
 // skipTo returns the tick that leaves only keep ticks after it, up to until.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"math"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -86,22 +87,34 @@ func TestScheduleCases(t *testing.T) {
 
 func TestScheduleForms(t *testing.T) {
 	for expr, want := range map[string]string{
-		"0 0 L * *":         "01-31 02-28 03-31 04-30",
-		"0 0 15,L 2 *":      "02-15 02-28 02-15 02-28",
-		"0 0 * * 5L":        "01-25 02-22 03-29 04-26",
-		"0 0 * * friL":      "01-25 02-22 03-29 04-26",
-		"0 0 * * 5#2":       "01-11 02-08 03-08 04-12",
-		"0 0 * * SUN#1,7l":  "01-06 01-27 02-03 02-24",
-		"0 0 * * 2#5":       "01-29 04-30 07-30 10-29",
-		"0 0 L * 1#1":       "01-07 01-31 02-04 02-28",
-		"0 0 * * 7":         "01-06 01-13 01-20 01-27",
-		"0 0 * * fri-7":     "01-04 01-05 01-06 01-11",
-		"0 0 * * 1-7/3":     "01-03 01-06 01-07 01-10",
-		"0 0 * * 1/3":       "01-03 01-07 01-10 01-14",
-		"\t0  0 2,,3 * * ":  "01-02 01-03 02-02 02-03",
-		"TZ=UTC @weekly":    "01-06 01-13 01-20 01-27",
-		"@every 48h0m0.9s":  "01-02 01-04 01-06 01-08",
-		"0 0 *-5 JAN-feb *": "01-02 01-03 01-04 01-05",
+		"0 0 L * *":               "01-31 02-28 03-31 04-30",
+		"0 0 15,L 2 *":            "02-15 02-28 02-15 02-28",
+		"0 0 * * 5L":              "01-25 02-22 03-29 04-26",
+		"0 0 * * friL":            "01-25 02-22 03-29 04-26",
+		"0 0 * * 5#2":             "01-11 02-08 03-08 04-12",
+		"0 0 * * SUN#1,7l":        "01-06 01-27 02-03 02-24",
+		"0 0 * * 2#5":             "01-29 04-30 07-30 10-29",
+		"0 0 L * 1#1":             "01-07 01-31 02-04 02-28",
+		"0 0 * * 7":               "01-06 01-13 01-20 01-27",
+		"0 0 * * fri-7":           "01-04 01-05 01-06 01-11",
+		"0 0 * * 1-7/3":           "01-03 01-06 01-07 01-10",
+		"0 0 * * 1/3":             "01-03 01-07 01-10 01-14",
+		"0 0 1W * *":              "02-01 03-01 04-01 05-01",
+		"0 0 1w 6,9 *":            "06-03 09-02 06-02 09-01",
+		"0 0 31W * *":             "01-31 03-29 05-31 07-31",
+		"0 0 LW * *":              "01-31 02-28 03-29 04-30",
+		"0 0 L-3 * *":             "01-28 02-25 03-28 04-27",
+		"0 0 L-30 * *":            "03-01 05-01 07-01 08-01",
+		"0 0 L-1W * *":            "01-30 02-27 03-29 04-29",
+		"0 0 * * FRI-MON":         "01-04 01-05 01-06 01-07",
+		"0 0 * * Saturday-sunday": "01-05 01-06 01-12 01-13",
+		"0 0 * * 6-2/2":           "01-05 01-07 01-12 01-14",
+		"0 0 9 november-FEB *":    "01-09 02-09 11-09 12-09",
+		"0 0 30-2 * *":            "01-02 01-30 01-31 02-01",
+		"\t0  0 2,,3 * * ":        "01-02 01-03 02-02 02-03",
+		"TZ=UTC @weekly":          "01-06 01-13 01-20 01-27",
+		"@every 48h0m0.9s":        "01-02 01-04 01-06 01-08",
+		"0 0 *-5 JAN-feb *":       "01-02 01-03 01-04 01-05",
 	} {
 		s, now := parse(t, expr, nil), at("00:00")
 		var got []string
@@ -118,28 +131,38 @@ func TestBadScheduleNamesTheFieldAndWhatItAllows(t *testing.T) {
 	for expr, want := range map[string]string{
 		"":                   "want 5 fields",
 		"* * * *":            "found 4",
-		"0 0 12 * * ?":       "no field for seconds",
+		"0 0 12 * * ?":       "found 6: set the dialect to Seconds, Quartz or Nomad,",
+		"0 0 12 * * *":       "set the dialect to Seconds or Nomad,",
+		"0 12 * * ? 2030":    "set the dialect to AWS or Nomad,",
+		"cron(0 12 * * ? *)": "set the dialect to AWS,",
+		"0 0 12 * * 0 2030":  "found 7: set the dialect to Nomad,",
+		"0 0 99 * * *":       "no field for seconds or years, and no dialect",
 		"60 * * * *":         `bad minute field "60": it takes 0-59`,
 		"*/0 * * * *":        "bad minute field",
-		"30-10 * * * *":      "ascending ranges",
-		"H * * * *":          "bad minute field",
+		"30-60 * * * *":      "bad minute field",
+		"/5 * * * *":         "bad minute field",
+		"H(5) * * * *":       "bad minute field",
+		"H(0-60) * * * *":    "bad minute field",
+		"H/0 * * * *":        "bad minute field",
+		"H-5 * * * *":        "bad minute field",
 		" TZ=x * * * *":      "bad minute field",
 		"* 24 * * *":         `bad hour field "24": it takes 0-23`,
 		"* L * * *":          "bad hour field",
-		"* * 0 * *":          `bad day of month field "0": it takes 1-31 or L`,
-		"* * 15W * *":        "bad day of month field",
-		"* * L-2 * *":        "bad day of month field",
+		"* * 0 * *":          `bad day of month field "0": it takes 1-31, L for the last`,
+		"* * 32W * *":        "bad day of month field",
+		"* * W * *":          "bad day of month field",
+		"* * 1-5W * *":       "bad day of month field",
+		"* * L-31 * *":       "bad day of month field",
 		"* * ,, * *":         "bad day of month field",
 		"* * * 13 *":         `bad month field "13": it takes 1-12 or JAN-DEC`,
 		"* * * * 8":          `bad weekday field "8": it takes 0-7 or SUN-SAT`,
-		"* * * * monday":     "bad weekday field",
+		"* * * * mond":       "bad weekday field",
 		"* * * * L":          "bad weekday field",
 		"* * * * *L":         "bad weekday field",
 		"* * * * 1-5L":       "bad weekday field",
 		"* * * * 5#0":        "bad weekday field",
 		"* * * * 5#6":        "bad weekday field",
 		"* * * * 8-7":        "bad weekday field",
-		"* * * * 7-1":        "bad weekday field",
 		"* * * * 1-7/0":      "bad weekday field",
 		"@reboot":            "unknown macro",
 		"@DAILY":             "unknown macro",
@@ -148,8 +171,6 @@ func TestBadScheduleNamesTheFieldAndWhatItAllows(t *testing.T) {
 		" TZ=UTC 0 0 * * *":  "stray white space",
 		"TZ=UTC\t0 0 * * *":  "stray white space",
 		" @often":            "unknown macro",
-		"* * * * SAT-sun":    "ends in 7, as in SAT-7",
-		"* * * * 1-0":        "ends in 7",
 		"@every 1d":          "@every takes a duration of a second or more in h, m and s",
 		"TZ=Nowhere @hourly": `unknown time zone "Nowhere"`,
 	} {
@@ -164,12 +185,19 @@ func TestScheduleWarnsOfWhatItReadsOtherwiseThanWritten(t *testing.T) {
 		"0 1,?-5 * * *": `"?-5" in the hour field is read as a wildcard`,
 		"0 */36 * * *":  "longer than the hour field",
 		"@every 1500ms": `"1500ms" is 1s`,
+		"0 9 1-7 * MON": "not the first Monday of the month: for that, write * and MON#1",
+		"0 9 15-21 * 5": "not the third Friday of the month: for that, write * and FRI#3",
+		"0 9 25-31 * 0": "not the last Sunday of the month: for that, write * and SUNL",
+		"0 9 */2 * SAT": "only one of the day of month \"*/2\" and the weekday \"SAT\"",
+		"0 9 13 * */2":  "list its other days in except",
+		"* */12 * * *":  "runs 120 times a day: write 0 there",
+		"* 3 * * *":     "runs 60 times a day",
 	} {
 		warnings := parse(t, expr, nil).Warnings()
 		require.Len(t, warnings, 1, expr)
 		assert.Contains(t, warnings[0], want)
 	}
-	for _, expr := range []string{"*/5 1-5 ? * SAT-7", "@every 1.5m"} {
+	for _, expr := range []string{"*/5 1-5 ? * SAT-7", "@every 1.5m", "* 9-17 * * *", "0-59 3 * * *", "0 9 1,15 * MON", "0 9 */2 * *", "0 9 1-7 * *"} {
 		assert.Empty(t, parse(t, expr, nil).Warnings(), expr)
 	}
 }
@@ -245,28 +273,39 @@ func TestScheduleDoesNotAllocate(t *testing.T) {
 }
 
 func FuzzParseSchedule(f *testing.F) {
-	for _, expr := range []string{
+	for i, expr := range []string{
 		"*/5 * * * *", "0 0 L * 5L,1#2", "0,30 1-5/2 ? JAN-mar fri-7", "@every 1h30m", "@daily", "TZ=", "TZ=0",
 		"CRON_TZ=America/New_York 30 2 * * *", ", * * * *", "0 0 30 2 *", "*/9223372036854775807 * * * *",
+		"H(0-29)/7 20-4 15W,LW,L-3 november-FEB FRI-MON", "*/10 30 2 * * *", "/5 0 0 ? * 6#3 2030/2", "cron(0 12 L * ? 2019-2032)",
+		"1 2 3 4 5 6 2031,2040",
 	} {
-		f.Add(expr, int64(1893456000))
+		f.Add(expr, "", "", int64(1893456000))
+		f.Add(expr, "@every 7s", "* 2 * * 0", int64(i)<<28)
 	}
 	loc := zone(f, "Australia/Lord_Howe")
-	f.Fuzz(func(t *testing.T, expr string, unix int64) {
+	f.Fuzz(func(t *testing.T, expr, also, except string, unix int64) {
 		if strings.Contains(expr, "TZ=") && strings.ContainsAny(expr, `.\`) {
 			t.Skip("a zone name is looked up among files")
 		}
-		s, err := cronctl.ParseSchedule(expr, loc)
-		if err != nil {
-			require.NotEmpty(t, err.Error())
-			return
+		list := func(expr string) []string {
+			return slices.DeleteFunc([]string{expr}, func(s string) bool { return s == "" })
 		}
-		now := time.Unix(unix%(1<<35), 0)
-		if next := s.Next(now); !next.IsZero() {
-			require.True(t, next.After(now))
-			require.Equal(t, int64(1), s.Count(now, next))
-			require.False(t, s.Prev(next).After(now))
-			require.Equal(t, next, s.Prev(next.Add(time.Second)))
+		for _, dialect := range dialects {
+			c := cronctl.CronJob{Name: "c", Created: at("00:00"), DefaultZone: loc}
+			c.Spec.Schedule, c.Spec.Extensions = expr, extensions{Dialect: dialect, AlsoAt: list(also), Except: list(except)}
+			s, err := c.Schedule()
+			if err != nil {
+				require.NotEmpty(t, err.Error())
+				continue
+			}
+			require.NotEmpty(t, s.Describe())
+			now := time.Unix(unix%(1<<35), 0)
+			if next := s.Next(now); !next.IsZero() {
+				require.True(t, next.After(now))
+				require.Equal(t, int64(1), s.Count(now, next))
+				require.False(t, s.Prev(next).After(now))
+				require.Equal(t, next, s.Prev(next.Add(time.Second)))
+			}
 		}
 	})
 }

@@ -50,7 +50,7 @@ func settle(l *draft, runs runSet, rules *rules, status *Status, clock *timing.C
 	}
 }
 
-// countOutcome reports how a run ended, records when, and counts the failures in a row.
+// countOutcome reports how a run ended, records when, and counts towards a pause.
 func countOutcome(l *draft, o *outcome, rules *rules, status *Status, report *report) {
 	now, finished := rules.now, rules.now
 	if !o.run.Finished.IsZero() {
@@ -73,6 +73,10 @@ func countOutcome(l *draft, o *outcome, rules *rules, status *Status, report *re
 	report.addRun(event, reason, &o.entry)
 	if limit := int64(rules.Extensions.PauseAfterFailures); reason == ReasonFailed && limit > 0 && l.failures >= limit && l.paused == "" {
 		l.pause(ReasonTooManyFailures, "failed runs in a row", l.failures, report)
+	}
+	if reason == ReasonSucceeded && rules.Extensions.PauseAfterSuccesses > 0 {
+		l.successes++
+		l.pauseIfEnoughSuccesses(rules, report)
 	}
 }
 

@@ -16,7 +16,8 @@ func skipMissed(l *draft, rules *rules, report *report) {
 	latest := rules.dueBy(rules.now)
 	if latest > dueAt {
 		applyMissedStartLimit(l, rules, latest, report)
-		if rules.ticks.count(l.cursor, latest) > rules.catchUp() {
+		// With keepEarliest the later ticks are skipped instead, once the earliest has its run.
+		if !rules.Extensions.KeepEarliest && rules.ticks.count(l.cursor, latest) > rules.catchUp() {
 			l.skip(rules, rules.ticks.skipTo(l.cursor, latest, rules.catchUp()), ReasonSuperseded, report)
 		}
 	}

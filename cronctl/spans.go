@@ -27,6 +27,14 @@ func (t *tickSpans) contains(tick int64) bool {
 	return slices.ContainsFunc(t.list(), func(s span) bool { return s.first <= tick && tick <= s.last })
 }
 
+// last returns the latest tick, or timing.Zero.
+func (t *tickSpans) last() int64 {
+	if t.count == 0 {
+		return timing.Zero
+	}
+	return t.spans[t.count-1].last
+}
+
 // add adds a tick. If a span ends at the cursor, no tick has been skipped since, and the span grows.
 func (t *tickSpans) add(tick, cursor int64) {
 	at := 0
@@ -59,9 +67,7 @@ func (t *tickSpans) add(tick, cursor int64) {
 // addAllUpTo is for when only the last planned tick is known. If that is days ahead of now, a wrong
 // clock planned it, and is taken to have run for a day at most.
 func (t *tickSpans) addAllUpTo(last, now int64) {
-	for _, s := range t.list() {
-		last = max(last, s.last)
-	}
+	last = max(last, t.last())
 	*t = tickSpans{[maxSpans]span{{timing.Zero, last}}, 1}
 	if last-now > 2*day {
 		*t = tickSpans{[maxSpans]span{{timing.Zero, now - 1}, {last - day, last}}, 2}

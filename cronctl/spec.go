@@ -2,8 +2,10 @@ package cronctl
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
+	"github.com/jobplan/jobplan/internal/timing"
 	"github.com/jobplan/jobplan/jobctl"
 )
 
@@ -250,6 +252,28 @@ func (e *Extensions) missedStartLimit() int64 {
 		return defaultMissedStartLimit
 	}
 	return int64(e.MissedStartLimit)
+}
+
+func (e *Extensions) enoughSuccesses(n int64) bool {
+	return e.PauseAfterSuccesses > 0 && n >= int64(e.PauseAfterSuccesses)
+}
+
+// after returns the last second that is before notBefore, or timing.Zero.
+func (e *Extensions) after() int64 {
+	if e.NotBefore == nil {
+		return timing.Zero
+	}
+	return timing.Seconds(e.NotBefore.Add(-time.Nanosecond))
+}
+
+// sameTicks reports whether two sets of extensions say the same about the schedule. Nil says nothing.
+func (e *Extensions) sameTicks(other *Extensions) bool {
+	if other == nil {
+		other = &Extensions{}
+	}
+	same := func(a, b *time.Time) bool { return a == b || a != nil && b != nil && a.Equal(*b) }
+	return e.Dialect == other.Dialect && slices.Equal(e.AlsoAt, other.AlsoAt) && slices.Equal(e.Except, other.Except) &&
+		same(e.NotBefore, other.NotBefore) && same(e.NotAfter, other.NotAfter) && same(e.Phase, other.Phase)
 }
 
 // capacity returns how many runs may be unfinished when another starts beside them, or 0 for any number.

@@ -1,6 +1,7 @@
 package cronctl
 
 import (
+	"errors"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -16,8 +17,6 @@ const (
 	maxName = 52
 	// maxStoredName is the longest name of any object in an API server.
 	maxStoredName = 253
-	// maxListed is the most schedules in alsoAt, and in except.
-	maxListed = 30
 )
 
 // Validate returns the [jobctl.FieldErrors] that New would, or nil.
@@ -61,11 +60,13 @@ func checkSchedule(f *faults, c *CronJob, old *Settings) {
 		if old == nil || !optional.Equal(old.TimeZone, s.TimeZone) {
 			f.Add("spec.timeZone", err.Error())
 		}
-		_, err = ParseSchedule(s.Schedule, nil)
+		_, err = parseSchedule(s.Schedule, &s.Extensions, c.Name, time.UTC, nil)
 	}
 	switch {
 	case strings.Contains(s.Schedule, "TZ") && (old == nil || !strings.Contains(old.Schedule, "TZ") || s.TimeZone != nil):
 		f.Add("spec.schedule", "must not name a zone with TZ or CRON_TZ: use timeZone")
+	case errors.As(err, new(jobctl.FieldErrors)):
+		f.AddUnder("", err)
 	case err != nil:
 		f.Add("spec.schedule", err.Error())
 	}
@@ -103,13 +104,6 @@ func checkExtensions(f *faults, e *Extensions) {
 	default:
 		f.Addf(extensions+"onMissedStartLimit", "must be Skip, RunLatest or Pause, not %.40q", e.OnMissedStartLimit)
 	}
-	switch e.Dialect {
-	case "", Standard, Seconds, Quartz, AWS, Nomad:
-	default:
-		f.Addf(extensions+"dialect", "must be Standard, Seconds, Quartz, AWS or Nomad, not %.40q", e.Dialect)
-	}
-	f.AddIf(len(e.AlsoAt) > maxListed, extensions+"alsoAt", "must have at most 30 schedules")
-	f.AddIf(len(e.Except) > maxListed, extensions+"except", "must have at most 30 schedules")
 	if e.NotBefore != nil && e.NotAfter != nil && e.NotAfter.Before(*e.NotBefore) {
 		f.Add(extensions+"notAfter", "must not be before notBefore")
 	}

@@ -129,6 +129,7 @@ func TestExtensionsThatMeanNothingAreRefused(t *testing.T) {
 		{"", extensions{AlsoAt: slices.Repeat([]string{"@daily"}, 31)}, "alsoAt"},
 		{"", extensions{Except: slices.Repeat([]string{"@daily"}, 31)}, "except"},
 		{"", extensions{NotBefore: when("02:00"), NotAfter: when("01:00")}, "notAfter"},
+		{"", extensions{Phase: when("01:00")}, "phase"},
 		{"", extensions{KeepEarliest: true, CatchUp: 2}, "keepEarliest"},
 		{"", extensions{Resume: -1}, "resume"},
 		{"", extensions{Trigger: -1}, "trigger"},

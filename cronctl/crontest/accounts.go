@@ -45,7 +45,7 @@ func (c *audit) reported(t *cronctl.Transition) {
 		}
 		r.planned, r.policy = true, c.policy
 		if t.Reason == cronctl.ReasonScheduled {
-			c.lastPlanned = timing.Later(c.lastPlanned, t.Last)
+			c.lastPlanned, c.justPlanned = timing.Later(c.lastPlanned, t.Last), t.Last
 		}
 		c.account(t)
 	case cronctl.Skipped:
@@ -56,6 +56,9 @@ func (c *audit) reported(t *cronctl.Transition) {
 	case cronctl.Rescheduled:
 		if t.First.After(c.cursor) || t.Last.After(c.reached) {
 			c.fail(NoneDropped, "the ticks are accounted for up to %s, and only those from then to now can be given up", stamp(c.cursor))
+		}
+		if t.Reason == cronctl.ReasonCatchingUp {
+			c.checkReason(t.Reason, !c.catchUpAfter().IsZero() && !t.Last.Before(c.lastPlanned))
 		}
 		c.cursor = t.Last
 	case cronctl.Ended, cronctl.Withdrawn:
@@ -106,6 +109,9 @@ func (c *audit) conclude(t *cronctl.Transition) {
 		c.fail(TrueReports, "in truth, created: %t, ended: %t, failed: %t", r.created, r.ended, r.failed)
 	}
 	r.concluded = true
+	if t.Reason == cronctl.ReasonSucceeded {
+		c.successes++
+	}
 }
 
 // checkNothingDue requires that a decision which gives no reason to wait has left nothing undone.

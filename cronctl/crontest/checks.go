@@ -3,6 +3,8 @@ package crontest
 import (
 	"cmp"
 	"fmt"
+	"math"
+	"reflect"
 	"time"
 
 	"github.com/jobplan/jobplan/cronctl"
@@ -15,8 +17,8 @@ type audit struct {
 	violation *Violation
 
 	spec *cronctl.Settings
-	// since is when the CronJob was created.
-	since time.Time
+	// since is when the CronJob was created, and earliest is that or a notBefore to catch up from.
+	since, earliest time.Time
 	// periods are the schedules that have been in force. The last still is.
 	periods []period
 	// jitter is the widest window that has been in force, and policy counts the changes of the
@@ -24,14 +26,17 @@ type audit struct {
 	jitter           time.Duration
 	policy           int
 	replaces, paused bool
-	// wasPaused is what paused was at the last decision.
-	wasPaused bool
+	// wasPaused and wasSuspended are how things stood at the last decision.
+	wasPaused, wasSuspended bool
+	// successes counts the runs that have been reported to succeed.
+	successes int
 	// now is the time of this event, decided that of the last decision, and reached the latest that
-	// the clock has shown. lastPlanned is the latest tick that has been planned.
-	now, decided, reached, lastPlanned time.Time
+	// the clock has shown. lastPlanned is the latest tick that has been planned, and justPlanned the
+	// one that was planned last.
+	now, decided, reached, lastPlanned, justPlanned time.Time
 	// waiting is the reason that the last decision gave.
 	waiting cronctl.Reason
-	// catchUp is the highest that has been in force.
+	// catchUp is the highest that has been in force. keepEarliest counts as one without limit.
 	catchUp int64
 
 	runs           map[string]*record
@@ -80,7 +85,7 @@ func (c *audit) run(name string) *record {
 func (c *audit) observe(e *Event) error {
 	// After the clock has gone back, ticks come again under the schedule that is in force now.
 	if period := c.period(); e.Time.Before(c.reached) {
-		period.from = timing.Earlier(period.from, timing.Later(e.Time.Add(-time.Second), c.since))
+		period.from = timing.Earlier(period.from, timing.Later(e.Time.Add(-time.Second), c.earliest))
 	}
 	c.now, c.reached = e.Time, timing.Later(c.reached, e.Time)
 	switch {
@@ -89,7 +94,7 @@ func (c *audit) observe(e *Event) error {
 	case e.Kind == Reported && e.Transition != nil:
 		c.reported(e.Transition)
 	case e.Kind == Decided:
-		c.decided, c.wasPaused, c.waiting = e.Time, c.paused, e.Reason
+		c.decided, c.wasPaused, c.wasSuspended, c.waiting = e.Time, c.paused, c.suspended(), e.Reason
 		c.checkWake(e)
 		c.checkWait(e.Reason)
 		c.checkNothingDue(e)
@@ -114,7 +119,8 @@ func (c *audit) configure(cronJob *cronctl.CronJob, now time.Time) error {
 	switch {
 	case old == nil:
 		c.periods, c.cursor, c.since = []period{{Schedule: schedule, from: cronJob.Created}}, cronJob.Created, cronJob.Created
-	case schedule.String() != c.period().String() || schedule.Location().String() != c.period().Location().String():
+		c.earliest = c.since
+	case !reflect.DeepEqual(timingOf(spec), timingOf(old)) || schedule.Location().String() != c.period().Location().String():
 		c.period().until = c.reached
 		c.periods = append(c.periods, period{Schedule: schedule, from: now})
 	}
@@ -123,9 +129,29 @@ func (c *audit) configure(cronJob *cronctl.CronJob, now time.Time) error {
 	}
 	c.spec, c.jitter = spec, max(c.jitter, duration(spec.Extensions.JitterSeconds))
 	c.catchUp = max(c.catchUp, int64(spec.Extensions.CatchUp), 1)
+	if spec.Extensions.KeepEarliest {
+		c.catchUp = math.MaxInt64
+	}
+	if after := c.catchUpAfter(); !after.IsZero() {
+		c.period().from, c.earliest = timing.Earlier(c.period().from, after), timing.Earlier(c.earliest, after)
+	}
 	c.replaces = c.replaces || spec.ConcurrencyPolicy == cronctl.Replace
 	c.takeRequests(now)
 	return nil
+}
+
+// timingOf returns the settings that select the ticks, apart from the zone.
+func timingOf(s *cronctl.Settings) []any {
+	e := &s.Extensions
+	return []any{s.Schedule, e.Dialect, e.AlsoAt, e.Except, e.NotBefore, e.NotAfter, e.Phase}
+}
+
+// catchUpAfter returns a time just before notBefore if the ticks since then are due, or else zero.
+func (c *audit) catchUpAfter() time.Time {
+	if e := &c.spec.Extensions; e.NotBefore != nil && e.CatchUp > 0 {
+		return e.NotBefore.Add(-time.Nanosecond)
+	}
+	return time.Time{}
 }
 
 // duration cuts seconds down to a century, which leaves room to add two.
@@ -138,7 +164,7 @@ func (c *audit) held() bool      { return c.paused || c.suspended() }
 
 // dueBy returns the latest time at which a tick can come due.
 func (c *audit) dueBy(tick time.Time) time.Time {
-	due := tick.Add(duration(c.spec.Extensions.JitterSeconds))
+	due := time.Unix(tick.Unix()+min(c.spec.Extensions.JitterSeconds, timing.Last), 0)
 	if next := c.period().Next(tick); !next.IsZero() && next.Before(due) {
 		return next
 	}

@@ -100,7 +100,7 @@ const longest = 400 * 24 * time.Hour
 func (c *controller) ticks(n int) time.Duration {
 	schedule, _ := c.cronJob.Schedule()
 	next := schedule.Next(c.now())
-	if next.IsZero() {
+	if schedule.Next(next).IsZero() || next.IsZero() {
 		return time.Hour
 	}
 	return min(schedule.Next(next).Sub(next), longest/time.Duration(n)) * time.Duration(n)
@@ -128,7 +128,7 @@ func (c *controller) edit() {
 	case c.cronJob.Status.Paused != "" && kind > 1:
 		s.Extensions.Resume = c.serial
 	case kind == 0:
-		c.timing(&s)
+		c.timing(&s, c.now())
 	case kind == 2 && c.features&Suspend != 0:
 		s.Suspend = jobctl.Ptr(true)
 	case kind > 3 && c.features&(ManualRuns|Backfills) != 0:

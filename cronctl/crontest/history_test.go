@@ -45,11 +45,12 @@ func TestFaultyHistories(t *testing.T) {
 	if *histories >= 5000 {
 		var wanted []report
 		for event, reasons := range map[cronctl.Event][]cronctl.Reason{
-			cronctl.Planned:   {"Scheduled", "Manual", "Backfill"},
-			cronctl.Skipped:   {"AlreadyActive", "MissedDeadline", "Superseded", "Cancelled", "TooManyMissedStarts", "CronJobPaused"},
-			cronctl.Ended:     {"Succeeded", "Failed", "Replaced", "Missing"},
-			cronctl.Withdrawn: {"Replaced", "MissedDeadline", "NameTaken", "CronJobSuspended", "CronJobPaused"},
-			cronctl.Paused:    {"TooManyFailures", "TooManyMissedStarts"},
+			cronctl.Planned:     {"Scheduled", "Manual", "Backfill"},
+			cronctl.Skipped:     {"AlreadyActive", "MissedDeadline", "Superseded", "Cancelled", "TooManyMissedStarts", "CronJobPaused", "CronJobSuspended", "EarliestKept"},
+			cronctl.Ended:       {"Succeeded", "Failed", "Replaced", "Missing"},
+			cronctl.Withdrawn:   {"Replaced", "MissedDeadline", "NameTaken", "CronJobSuspended", "CronJobPaused"},
+			cronctl.Paused:      {"TooManyFailures", "TooManyMissedStarts", "EnoughSuccesses"},
+			cronctl.Rescheduled: {"ScheduleEdited", "ClockBehind", "CatchingUp"},
 		} {
 			for _, reason := range reasons {
 				wanted = append(wanted, report{event, reason})

@@ -128,7 +128,8 @@ func TestNothingChangesBeforeTheWakeTime(t *testing.T) {
 }
 
 func TestWithoutFaultsEveryTickRunsOnTime(t *testing.T) {
-	features := crontest.TimeZones | crontest.Intervals | crontest.SpecialDays | crontest.HistoryLimits
+	features := crontest.TimeZones | crontest.Intervals | crontest.SpecialDays | crontest.HistoryLimits |
+		crontest.Dialects | crontest.ScheduleSets | crontest.Bounds
 	rapid.Check(t, func(t *rapid.T) {
 		h := crontest.Histories(features, 0).Draw(t, "history")
 		schedule, err := h.CronJob.Schedule()

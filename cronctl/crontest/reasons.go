@@ -19,7 +19,11 @@ func (c *audit) checkSkip(t *cronctl.Transition) {
 	case cronctl.ReasonMissedDeadline:
 		possible = deadline != nil && c.reached.Sub(t.Last) >= duration(*deadline)
 	case cronctl.ReasonSuperseded:
-		possible = c.period().Count(t.Last, c.reached) >= int64(max(ext.CatchUp, 1))
+		possible = !ext.KeepEarliest && c.period().Count(t.Last, c.reached) >= int64(max(ext.CatchUp, 1))
+	case cronctl.ReasonEarliestKept:
+		possible = possible && ext.KeepEarliest && c.period().Count(c.justPlanned, t.First) == 1
+	case cronctl.ReasonSuspended:
+		possible = possible && ext.SkipWhileSuspended && (c.suspended() || c.wasSuspended)
 	case cronctl.ReasonTooManyMissedStarts:
 		possible = possible && ext.OnMissedStartLimit != cronctl.RunLatest && t.Count >= int64(cmp.Or(ext.MissedStartLimit, 100))
 	case cronctl.ReasonAlreadyActive:
@@ -34,6 +38,8 @@ func (c *audit) checkPause(reason cronctl.Reason) {
 	switch ext := &c.spec.Extensions; reason {
 	case cronctl.ReasonTooManyFailures:
 		c.checkReason(reason, ext.PauseAfterFailures > 0)
+	case cronctl.ReasonEnoughSuccesses:
+		c.checkReason(reason, ext.PauseAfterSuccesses > 0 && c.successes >= int(ext.PauseAfterSuccesses))
 	case cronctl.ReasonTooManyMissedStarts:
 		c.checkReason(reason, ext.OnMissedStartLimit == cronctl.Pause)
 	}

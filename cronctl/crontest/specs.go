@@ -27,14 +27,19 @@ const (
 	TimeZones                            // timeZone
 	Intervals                            // @every
 
-	SpecialDays     // 7, L, 5L and 5#2
-	Jitter          // jitterSeconds
-	CatchUp         // catchUp
-	Queue           // queue and maxConcurrent
-	MissedStarts    // missedStartLimit, onMissedStartLimit and resume
-	PauseOnFailures // pauseAfterFailures and resume
-	ManualRuns      // trigger
-	Backfills       // backfill
+	SpecialDays      // 7, L, L-3, 15W, 5L, 5#2, H, full names and ranges that wrap
+	Jitter           // jitterSeconds
+	CatchUp          // catchUp
+	Queue            // queue and maxConcurrent
+	MissedStarts     // missedStartLimit, onMissedStartLimit and resume
+	PauseOnFailures  // pauseAfterFailures and resume
+	ManualRuns       // trigger
+	Backfills        // backfill
+	Dialects         // dialect, with seconds and years
+	ScheduleSets     // alsoAt and except
+	Bounds           // notBefore, notAfter and phase
+	PauseOnSuccesses // pauseAfterSuccesses and resume
+	SkippedTicks     // keepEarliest and skipWhileSuspended
 
 	// AllFeatures is all of the above.
 	AllFeatures Feature = 1<<iota - 1
@@ -45,10 +50,11 @@ const (
 // String returns the names of the features, joined by |.
 func (f Feature) String() string {
 	return flagset.String(f, "Concurrency", "StartingDeadline", "Suspend", "HistoryLimits", "TimeZones", "Intervals",
-		"SpecialDays", "Jitter", "CatchUp", "Queue", "MissedStarts", "PauseOnFailures", "ManualRuns", "Backfills")
+		"SpecialDays", "Jitter", "CatchUp", "Queue", "MissedStarts", "PauseOnFailures", "ManualRuns", "Backfills",
+		"Dialects", "ScheduleSets", "Bounds", "PauseOnSuccesses", "SkippedTicks")
 }
 
-// Schedules generates valid cron expressions. A few name a date that never comes.
+// Schedules generates cron expressions that [cronctl.ParseSchedule] accepts. A few name a date that never comes.
 func Schedules(features Feature) *rapid.Generator[string] {
 	return rapid.Custom(func(t *rapid.T) string { return rapidDice(t, features).schedule() })
 }
@@ -102,7 +108,7 @@ func (d dice) schedule() string {
 		fields[2], fields[3], fields[4] = d.field(1, 31), d.field(1, 12), d.field(0, 6)
 	}
 	if d.uses(SpecialDays, 8) {
-		fields[2], fields[4] = pick(d, "*", "L", "1,L"), pick(d, "7", "*", "5-7", "5L", "1#2", "SUN#5")
+		fields[2], fields[4] = pick(d, "*", "L", "1,L", "L-3", "1W,LW", "H"), pick(d, "7", "*", "5-7", "5L", "1#2", "SUN#5", "Friday-MON")
 	}
 	return strings.Join(fields, " ")
 }
@@ -127,7 +133,7 @@ func (d dice) field(least, most int) string {
 
 func (d dice) spec(now time.Time) cronctl.Spec {
 	var s cronctl.Settings
-	d.timing(&s)
+	d.timing(&s, now)
 	d.policies(&s)
 	if d.uses(Suspend, 10) {
 		s.Suspend = jobctl.Ptr(true)
@@ -138,19 +144,50 @@ func (d dice) spec(now time.Time) cronctl.Spec {
 	return cronctl.Spec{Settings: s}
 }
 
-func (d dice) timing(s *cronctl.Settings) {
+// timing draws the settings that select the ticks.
+func (d dice) timing(s *cronctl.Settings, now time.Time) {
+	e := &s.Extensions
 	s.Schedule, s.TimeZone = d.schedule(), nil
+	e.Dialect, e.AlsoAt, e.Except, e.NotBefore, e.NotAfter, e.Phase = "", nil, nil, nil, nil, nil
 	if d.uses(TimeZones, 3) {
 		s.TimeZone = jobctl.Ptr(pick(d, zones...))
 	}
+	if d.uses(Dialects, 6) {
+		e.Dialect = pick(d, cronctl.Seconds, cronctl.Nomad, cronctl.Quartz, cronctl.AWS)
+		s.Schedule = map[cronctl.Dialect]string{
+			cronctl.Seconds: "*/20 " + d.field(0, 59) + " * * * *",
+			cronctl.Nomad:   "7,8 30 1,2 * * * 2011,2030",
+			cronctl.Quartz:  d.field(0, 59) + " * * ? * 1-3",
+			cronctl.AWS:     "cron(0/10 20-2 * * ? 2030-2031)",
+		}[e.Dialect]
+	}
+	if e.Dialect != cronctl.Quartz && e.Dialect != cronctl.AWS && d.uses(ScheduleSets, 4) {
+		for range d.roll(3) {
+			e.AlsoAt = append(e.AlsoAt, dice{d.roll, d.features &^ Intervals}.schedule())
+		}
+		for range d.roll(3) {
+			e.Except = append(e.Except, pick(d, "* * * * SUN", "* 1-2 * * *", "10-40 * * * *", "@hourly", "* * 1,10,27 * *"))
+		}
+	}
+	near := func(offsets ...time.Duration) *time.Time { return jobctl.Ptr(now.Add(pick(d, offsets...))) }
+	if d.uses(Bounds, 4) {
+		e.NotBefore = near(-4*time.Minute, -72*time.Hour, 0, 10*time.Minute)
+	}
+	if d.uses(Bounds, 8) {
+		e.NotAfter = near(2*time.Hour, 10*time.Minute, 240*time.Hour)
+	}
+	if strings.HasPrefix(s.Schedule, "@every") && d.uses(Bounds, 3) {
+		e.Phase = near(17*time.Second, -time.Hour)
+	}
 }
 
-// policies draws all settings but the schedule, the zone, suspend and the requests.
+// policies draws all settings but those of timing, suspend and the requests.
 func (d dice) policies(s *cronctl.Settings) {
-	*s = cronctl.Settings{
-		Schedule: s.Schedule, TimeZone: s.TimeZone, Suspend: s.Suspend,
-		Extensions: cronctl.Extensions{Resume: s.Extensions.Resume, Trigger: s.Extensions.Trigger, Backfill: s.Extensions.Backfill},
-	}
+	old := s.Extensions
+	*s = cronctl.Settings{Schedule: s.Schedule, TimeZone: s.TimeZone, Suspend: s.Suspend, Extensions: cronctl.Extensions{
+		Dialect: old.Dialect, AlsoAt: old.AlsoAt, Except: old.Except, NotBefore: old.NotBefore, NotAfter: old.NotAfter, Phase: old.Phase,
+		Resume: old.Resume, Trigger: old.Trigger, Backfill: old.Backfill,
+	}}
 	if d.features&Concurrency != 0 {
 		s.ConcurrencyPolicy = pick(d, cronctl.Allow, cronctl.Forbid, cronctl.Replace)
 	}
@@ -167,6 +204,10 @@ func (d dice) policies(s *cronctl.Settings) {
 	if d.uses(PauseOnFailures, 5) {
 		e.PauseAfterFailures = int32(1 + d.roll(3))
 	}
+	if d.uses(PauseOnSuccesses, 8) {
+		e.PauseAfterSuccesses = int32(1 + d.roll(4))
+	}
+	e.SkipWhileSuspended, e.KeepEarliest = d.uses(SkippedTicks, 3), d.uses(SkippedTicks, 6)
 	if d.uses(MissedStarts, 4) {
 		e.MissedStartLimit = pick[int32](d, 0, 2, 6, 50)
 		e.OnMissedStartLimit = pick(d, cronctl.Skip, cronctl.RunLatest, cronctl.Pause)
@@ -179,7 +220,7 @@ func (d dice) policies(s *cronctl.Settings) {
 		e.MaxConcurrent, limited = int32(1+d.roll(3)), true
 	}
 	e.Queue = limited && d.uses(Queue, 2)
-	if (e.Queue || !limited) && e.MissedStartLimit != 2 && d.uses(CatchUp, 2) {
+	if (e.Queue || !limited) && e.MissedStartLimit != 2 && !e.KeepEarliest && d.uses(CatchUp, 2) {
 		e.CatchUp = int32(2 + d.roll(4))
 	}
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/jobplan/jobplan/cronctl/crontest"
 )
 
-var specialDay = regexp.MustCompile(`[L#]| (5-)?7$`)
+var specialDay = regexp.MustCompile(`[L#H]|Friday| (5-)?7$`)
 
 func featuresOf(spec cronctl.Spec) (used crontest.Feature) {
 	e := spec.Extensions
@@ -26,7 +26,7 @@ func featuresOf(spec cronctl.Spec) (used crontest.Feature) {
 		crontest.HistoryLimits:    spec.SuccessfulJobsHistoryLimit != nil && *spec.SuccessfulJobsHistoryLimit != 3,
 		crontest.TimeZones:        spec.TimeZone != nil,
 		crontest.Intervals:        strings.HasPrefix(spec.Schedule, "@every"),
-		crontest.SpecialDays:      specialDay.MatchString(spec.Schedule),
+		crontest.SpecialDays:      specialDay.MatchString(spec.Schedule) && e.Dialect == "",
 		crontest.Jitter:           e.JitterSeconds != 0,
 		crontest.CatchUp:          e.CatchUp != 0,
 		crontest.Queue:            e.Queue || e.MaxConcurrent != 0,
@@ -34,6 +34,11 @@ func featuresOf(spec cronctl.Spec) (used crontest.Feature) {
 		crontest.PauseOnFailures:  e.PauseAfterFailures != 0,
 		crontest.ManualRuns:       e.Trigger != 0,
 		crontest.Backfills:        e.Backfill != nil,
+		crontest.Dialects:         e.Dialect != "",
+		crontest.ScheduleSets:     e.AlsoAt != nil || e.Except != nil,
+		crontest.Bounds:           e.NotBefore != nil || e.NotAfter != nil || e.Phase != nil,
+		crontest.PauseOnSuccesses: e.PauseAfterSuccesses != 0,
+		crontest.SkippedTicks:     e.KeepEarliest || e.SkipWhileSuspended,
 	} {
 		if uses {
 			used |= feature

@@ -158,12 +158,13 @@ func spoilSchedule(d dice, schedule string) string {
 	return strings.Join(fields, " ")
 }
 
-var widerItems = regexp.MustCompile(`^(L|\dL|\d#\d|(\d-)?7(/\d+)?)$`)
+var widerWeekdays = regexp.MustCompile(`^(\dL|\d#\d|(\d-)?7(/\d+)?|monday)$`)
 
-// usesWiderGrammar reports whether a day field has one of the items that only jobplan accepts.
+// usesWiderGrammar reports whether a field has one of the items that only jobplan accepts.
 func usesWiderGrammar(schedule string) bool {
 	fields := strings.Fields(schedule)
-	return len(fields) >= 5 && (fields[len(fields)-3] == "L" || widerItems.MatchString(fields[len(fields)-1]))
+	return len(fields) >= 5 && (fields[len(fields)-3] == "L" || widerWeekdays.MatchString(fields[len(fields)-1]) ||
+		slices.Contains(fields, "H") || slices.Contains(fields, "5-1"))
 }
 
 func needsLaxGrammar(schedule string) bool {

@@ -140,7 +140,7 @@ const (
 	noPanic         = "a successPolicy without completions is refused, with no panic"
 	podTemplate     = "the Pod template is not validated whole"
 	regenerated     = "an update keeps the generated selector and labels"
-	widerGrammar    = "weekday 7, L and # are accepted"
+	widerGrammar    = "syntax that means one thing is accepted"
 	narrowerGrammar = "@every under a second, and a lone comma, are refused"
 )
 

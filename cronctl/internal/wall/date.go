@@ -1,8 +1,9 @@
 package wall
 
 // A date is a count of days from 1 March of the year -400, so that the arithmetic is unsigned and a
-// leap day is the last day of its year. Years here are 400 more than the calendar's.
+// leap day is the last day of its year. Years here are yearShift more than the calendar's.
 const (
+	yearShift      = 400
 	daysIn400Years = 146097
 	date1970       = 719468 + daysIn400Years
 )
@@ -12,14 +13,15 @@ var (
 	sinceMarch  = [13]uint32{0, 306, 337, 0, 31, 61, 92, 122, 153, 184, 214, 245, 275}
 )
 
-func split(t int64) (date, h, m uint32) {
-	seconds := uint64(t + date1970*day)
-	rest := uint32(seconds%day) / minute
-	return uint32(seconds / day), rest / 60, rest % 60
+func dateOf(t int64) uint32 { return uint32(uint64(t+date1970*day) / day) }
+
+func split(t int64) (date, h, m, s uint32) {
+	rest := uint32(uint64(t+date1970*day) % day)
+	return dateOf(t), rest / hour, rest / minute % 60, rest % minute
 }
 
-func join(date, h, m uint32) int64 {
-	return (int64(date)-date1970)*day + int64(h*hour+m*minute)
+func join(date, h, m, s uint32) int64 {
+	return (int64(date)-date1970)*day + int64(h*hour+m*minute+s)
 }
 
 type month struct {

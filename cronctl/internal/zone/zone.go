@@ -36,10 +36,21 @@ type Zone struct {
 	first [buckets]uint32 // the span in which each bucket starts
 }
 
-// New tabulates the decades in which nearly all look-ups fall: package time takes longer to answer
-// one than a whole search for a tick may.
-func New(loc *time.Location) Zone {
-	z := Zone{loc: loc}
+// utc is shared, because most schedules are in UTC and the table is larger than a schedule.
+var utc = tabulate(time.UTC)
+
+// New returns the Zone of a location.
+func New(loc *time.Location) *Zone {
+	if loc == time.UTC {
+		return utc
+	}
+	return tabulate(loc)
+}
+
+// tabulate covers the decades in which nearly all look-ups fall: package time takes longer to
+// answer one than a whole search for a tick may.
+func tabulate(loc *time.Location) *Zone {
+	z := &Zone{loc: loc}
 	z.spans = append(z.spans, z.lookUp(tableStart))
 	for last := z.spans[0]; last.End < tableEnd; {
 		next := z.after(last)
@@ -63,19 +74,26 @@ func New(loc *time.Location) Zone {
 // Location returns the location that z describes.
 func (z *Zone) Location() *time.Location { return z.loc }
 
-// At returns a span that holds t.
-func (z *Zone) At(t int64) Span {
-	if bucket := uint64(t-tableStart) >> bucketShift; bucket < buckets {
+// At returns a span that holds t. The times that a clock shows for a second time are a span of their own.
+func (z *Zone) At(t int64) (s Span) {
+	switch bucket := uint64(t-tableStart) >> bucketShift; {
+	case bucket < buckets:
 		i := z.first[bucket]
 		for z.spans[i].End <= t {
 			i++
 		}
-		return z.spans[i]
+		s = z.spans[i]
+	case len(z.spans) == 1 && z.spans[0].Start <= t && t < z.spans[0].End:
+		s = z.spans[0]
+	default:
+		s = z.lookUp(t)
 	}
-	if len(z.spans) == 1 && z.spans[0].Start <= t && t < z.spans[0].End {
-		return z.spans[0]
+	if repeatsUntil := s.Reached - s.Offset; t < repeatsUntil {
+		s.End = min(s.End, repeatsUntil)
+	} else {
+		s.Start = max(s.Start, repeatsUntil)
 	}
-	return z.lookUp(t)
+	return s
 }
 
 // lookUp walks up to t from before its span, which is how it learns what the clock had reached.
