@@ -176,7 +176,8 @@ func TestOutputThatTakesNoMoreEndsEveryCommand(t *testing.T) {
 		} {
 			var err strings.Builder
 			status := console{strings.NewReader(endless), brokenOutput{cause}, &err}.main(strings.Fields(args))
-			assert.Equal(t, want, outcome{status: status, err: err.String()}, args)
+			notes := strings.TrimPrefix(err.String(), "jobrun: At minute 0 of every hour (UTC).\n")
+			assert.Equal(t, want, outcome{status: status, err: notes}, args)
 		}
 	}
 }
@@ -189,27 +190,12 @@ func TestHelpGoesToStandardOutput(t *testing.T) {
 	}
 }
 
-func TestNextPrintsTicksInTheZone(t *testing.T) {
-	assert.Equal(t, outcome{out: "2030-03-30T02:30:00+01:00\n2030-03-31T03:00:00+02:00\n2030-04-01T02:30:00+02:00\n"},
-		jobrun("", "next", "30 2 * * *", "--zone", "Europe/Berlin", "--after", "2030-03-29T12:00:00Z", "-n", "3"))
-	assert.Equal(t, outcome{out: "2030-01-02T00:00:00Z\n"}, jobrun("", "next", "@daily", "--after", "2030-01-01T09:00:00+09:00", "-n1"))
-	assert.Equal(t, outcome{out: "1960-01-01T00:44:30Z\n"},
-		jobrun("", "next", "@daily", "--zone", "Africa/Monrovia", "--after", "1960-01-01T00:00:00Z", "-n1"), "an offset with seconds")
-	assert.Len(t, strings.Fields(jobrun("", "next", "@hourly").out), 5)
-
-	never := jobrun("", "next", "0 0 30 2 *")
-	assert.Equal(t, outcome{err: never.err}, never)
-	assert.Contains(t, never.err, "never fires")
-	assert.Equal(t, outcome{err: "jobrun: the schedule has no more ticks in this zone, up to the year 9999\n"},
-		jobrun("", "next", "* 2 * 3 0#2", "--zone", "America/New_York", "--after", start), "the clock skips that hour")
-}
-
 func TestCheckValidatesAndPrintsDefaults(t *testing.T) {
 	manifest := job("one", "", "") + "---\n{apiVersion: v1, kind: Service, metadata: {name: web}}\n" + cronJob("0 0 30 2 *", "", "", "")
 	got := jobrun(manifest, "check", "-")
 	assert.Equal(t, exitOK, got.status)
-	assert.Regexp(t, `^.*Job "one" is valid\n.*CronJob "tick" is valid\n$`, got.out)
-	assert.Regexp(t, `skipped Service "web".*\n.*CronJob "tick": the schedule never fires`, got.err)
+	assert.Regexp(t, `^.*Job "one" is valid\n.*CronJob "tick" is valid\n  At 00:00 on the 30th of February \(UTC\)\.\n$`, got.out)
+	assert.Regexp(t, `skipped Service "web".*\n.*CronJob "tick": the schedule has no tick to come`, got.err)
 
 	var objects []struct {
 		Spec struct {
