@@ -7,6 +7,8 @@ require (
 	k8s.io/kubernetes v1.37.2
 )
 
+require github.com/hashicorp/cronexpr v1.1.3
+
 require (
 	cel.dev/expr v0.25.1 // indirect
 	github.com/antlr4-go/antlr/v4 v4.13.1 // indirect

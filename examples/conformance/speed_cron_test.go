@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hashicorp/cronexpr"
 	netresearch "github.com/netresearch/go-cron"
 	robfig "github.com/robfig/cron/v3"
 	"github.com/stretchr/testify/require"
@@ -36,7 +37,14 @@ func cronContests() (all []contest) {
 			{"dense", "*/5 * * * *"}, {"daily", "30 4 * * *"}, {"weekday", "0 9 * * 1-5"}, {"yearly", "0 0 1 1 *"}, {"29 February", "0 0 29 2 *"},
 		} {
 			all = append(all, contest{"next tick, " + s[0] + ", " + z.name, false, func(t *testing.T) lineup {
-				return nextContest(t, s[1], locationOf(z.zone))
+				return nextContest(t, cronctl.Standard, s[1], locationOf(z.zone))
+			}})
+		}
+		for _, s := range [][3]string{
+			{"seconds", "Seconds", "*/10 * * * * *"}, {"nearest weekday", "Standard", "0 9 15W * *"}, {"years", "Nomad", "0 30 4 1 1,7 * 2031-2040"},
+		} {
+			all = append(all, contest{"next tick, " + s[0] + ", " + z.name, false, func(t *testing.T) lineup {
+				return nextContest(t, cronctl.Dialect(s[1]), s[2], locationOf(z.zone))
 			}})
 		}
 	}
@@ -106,12 +114,27 @@ func cronJobContest(t *testing.T, zone *string, due bool) lineup {
 
 type ticker interface{ Next(time.Time) time.Time }
 
-func peerSchedules(expr string, zone *time.Location) (robfigs, netresearchs ticker) {
-	expr = "TZ=" + zone.String() + " " + expr
-	return must(robfig.ParseStandard(expr)), must(netresearch.ParseStandard(expr))
+type peerSchedule struct {
+	name string
+	ticker
 }
 
-func nextContest(t *testing.T, expr string, zone *time.Location) lineup {
+// peerSchedules returns the schedule from each peer that can read it.
+func peerSchedules(dialect cronctl.Dialect, expr string, zone *time.Location) (peers []peerSchedule) {
+	inZone := "TZ=" + zone.String() + " " + expr
+	if s, err := robfigWithSeconds.Parse(inZone); err == nil {
+		peers = append(peers, peerSchedule{"robfig/cron", s})
+	}
+	if s, err := netresearch.FullParser().Parse(inZone); err == nil {
+		peers = append(peers, peerSchedule{"netresearch/go-cron", s})
+	}
+	if dialect == cronctl.Seconds {
+		expr += " *"
+	}
+	return append(peers, peerSchedule{"hashicorp/cronexpr", cronexpr.MustParse(expr)})
+}
+
+func nextContest(t *testing.T, dialect cronctl.Dialect, expr string, zone *time.Location) lineup {
 	var starts [1024]time.Time
 	d := diceFor(0, "starts")
 	for i := range starts {
@@ -120,16 +143,14 @@ func nextContest(t *testing.T, expr string, zone *time.Location) lineup {
 	timeOf := func(s ticker) timer {
 		return repeat(func(i int) { sink += int(s.Next(starts[i%len(starts)]).Unix()) })
 	}
-	ours := must(cronctl.ParseSchedule(expr, zone))
-	first, second := peerSchedules(expr, zone)
-	l := lineup{
-		ours:  []entry{{contender{"", timeOf(&ours)}, 5, ptr.To(0)}},
-		peers: []contender{{"robfig/cron", timeOf(first)}, {"netresearch/go-cron", timeOf(second)}},
+	ours := must(dialect.Parse(expr, zone))
+	l := lineup{ours: []entry{{contender{"", timeOf(&ours)}, 5, ptr.To(0)}}}
+	var others []ticker
+	for _, peer := range peerSchedules(dialect, expr, zone) {
+		l.peers, others = append(l.peers, contender{peer.name, timeOf(peer.ticker)}), append(others, peer.ticker)
 	}
-	others := []ticker{first, second}
-	if zone == time.UTC {
-		floor := (*bareMasks)(first.(*robfig.SpecSchedule))
-		l.floor, others = timeOf(floor), append(others, floor)
+	if masks, ok := others[0].(*robfig.SpecSchedule); ok && zone == time.UTC && dialect == cronctl.Standard {
+		l.floor, others = timeOf((*bareMasks)(masks)), append(others, (*bareMasks)(masks))
 	}
 	for _, other := range others {
 		for _, start := range starts {
@@ -185,9 +206,9 @@ func countContest(t *testing.T) lineup {
 			require.Equal(t, minutes, n)
 		})
 	}
-	first, second := peerSchedules(expr, time.UTC)
-	return lineup{
-		ours:  []entry{{contender{"", repeat(func(int) { sink += int(schedule.Count(epoch, until)) })}, 5_000, nil}},
-		peers: []contender{{"robfig/cron", iterate(first)}, {"netresearch/go-cron", iterate(second)}},
+	l := lineup{ours: []entry{{contender{"", repeat(func(int) { sink += int(schedule.Count(epoch, until)) })}, 5_000, nil}}}
+	for _, peer := range peerSchedules(cronctl.Standard, expr, time.UTC) {
+		l.peers = append(l.peers, contender{peer.name, iterate(peer.ticker)})
 	}
+	return l
 }
