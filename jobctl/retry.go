@@ -16,17 +16,23 @@ func (r *rules) retryAt(lastFailure time.Time, failures int, key uint64) time.Ti
 	if failures == 0 {
 		return time.Time{}
 	}
-	curve := backoff.Job()
-	if own := r.Extensions.Backoff; own != nil {
-		base, hasBase := delayOf(own.BaseSeconds, own.BaseMilliseconds, curve.Delay(1))
-		limit, _ := delayOf(own.CapSeconds, own.CapMilliseconds, curve.Delay(math.MaxInt))
-		if hasBase {
-			limit = max(limit, base)
-		}
-		curve = backoff.Exponential(min(base, limit), float64(optional.Or(own.FactorPercent, 200))/100, limit).
-			WithJitter(float64(own.JitterPercent)/100, key)
+	return lastFailure.UTC().Add(r.Extensions.Backoff.Curve(key).Delay(failures))
+}
+
+// Curve returns the curve that the settings describe, which for nil is the usual one. The key picks
+// the jitter.
+func (b *Backoff) Curve(key uint64) backoff.Curve {
+	usual := backoff.Job()
+	if b == nil {
+		return usual
 	}
-	return lastFailure.UTC().Add(curve.Delay(failures))
+	base, hasBase := delayOf(b.BaseSeconds, b.BaseMilliseconds, usual.Delay(1))
+	limit, _ := delayOf(b.CapSeconds, b.CapMilliseconds, usual.Delay(math.MaxInt))
+	if hasBase {
+		limit = max(limit, base)
+	}
+	return backoff.Exponential(min(base, limit), float64(optional.Or(b.FactorPercent, 200))/100, limit).
+		WithJitter(float64(b.JitterPercent)/100, key)
 }
 
 // indexRetryAt is retryAt for one index under per-index limits.

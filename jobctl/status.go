@@ -151,12 +151,13 @@ func (s *Status) equal(other *Status) bool {
 	return s.Active == other.Active && s.Ready == other.Ready && s.Terminating == other.Terminating &&
 		s.Succeeded == other.Succeeded && s.Failed == other.Failed &&
 		s.StartTime.Equal(other.StartTime) && s.CompletionTime.Equal(other.CompletionTime) &&
-		slices.EqualFunc(s.Conditions, other.Conditions, Condition.equal) &&
+		slices.EqualFunc(s.Conditions, other.Conditions, Condition.Equal) &&
 		s.CompletedIndexes.Equal(other.CompletedIndexes) && s.FailedIndexes.Equal(other.FailedIndexes) &&
 		s.Ledger.Equal(other.Ledger)
 }
 
-func (c Condition) equal(other Condition) bool {
+// Equal reports whether two conditions say the same.
+func (c Condition) Equal(other Condition) bool {
 	return c.Type == other.Type && c.Status == other.Status && c.Reason == other.Reason &&
 		c.Message == other.Message && c.LastTransitionTime.Equal(other.LastTransitionTime)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/jobplan/jobplan/backoff"
+	"github.com/jobplan/jobplan/internal/optional"
 	"github.com/jobplan/jobplan/internal/timing"
 	"github.com/jobplan/jobplan/jobctl/internal/ledger"
 )
@@ -76,11 +77,7 @@ func (t *timer) end(l *ledger.Draft, now time.Time) time.Time {
 }
 
 func (t *timer) endWith(correction, now time.Time) time.Time {
-	end := timing.After(correction, t.seconds)
-	// A clock that has leapt past both times was behind when the correction was made.
-	if end.IsZero() || end.Before(t.start) && !now.Before(t.start) {
-		end = timing.After(t.start, t.seconds)
-	}
+	end := timing.After(timing.Believed(t.start, correction, now, timing.Duration(optional.Or(t.seconds, 0))), t.seconds)
 	if end.IsZero() {
 		return end
 	}

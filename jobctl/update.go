@@ -1,11 +1,6 @@
 package jobctl
 
-import (
-	"bytes"
-	"encoding/json"
-
-	"github.com/jobplan/jobplan/internal/optional"
-)
+import "github.com/jobplan/jobplan/internal/optional"
 
 // Update returns the Job with a new spec, which it completes as New does. A bad
 // spec, or a change to a field that is fixed for the life of a Job, gives
@@ -26,16 +21,16 @@ func (j Job) Update(spec Spec) (Job, error) {
 	fixed := func(path string, same bool) {
 		f.AddIf(!same, path, "cannot be changed")
 	}
-	fixed("spec.selector", sameJSON(old.Selector, next.Selector))
+	fixed("spec.selector", optional.SameJSON(old.Selector, next.Selector))
 	fixed("spec.completionMode", *old.CompletionMode == *next.CompletionMode)
-	fixed("spec.podFailurePolicy", sameJSON(old.PodFailurePolicy, next.PodFailurePolicy))
-	fixed("spec.successPolicy", sameJSON(old.SuccessPolicy, next.SuccessPolicy))
-	fixed("spec.backoffLimitPerIndex", sameJSON(old.BackoffLimitPerIndex, next.BackoffLimitPerIndex))
-	fixed("spec.managedBy", sameJSON(old.ManagedBy, next.ManagedBy))
+	fixed("spec.podFailurePolicy", optional.SameJSON(old.PodFailurePolicy, next.PodFailurePolicy))
+	fixed("spec.successPolicy", optional.SameJSON(old.SuccessPolicy, next.SuccessPolicy))
+	fixed("spec.backoffLimitPerIndex", optional.SameJSON(old.BackoffLimitPerIndex, next.BackoffLimitPerIndex))
+	fixed("spec.managedBy", optional.SameJSON(old.ManagedBy, next.ManagedBy))
 	fixed("spec.extensions.indexes", optional.Or(old.Extensions.Indexes, IndexSet{}).Equal(optional.Or(next.Extensions.Indexes, IndexSet{})))
 
 	switch {
-	case sameJSON(old.Completions, next.Completions):
+	case optional.SameJSON(old.Completions, next.Completions):
 	case *next.CompletionMode != Indexed:
 		f.Add("spec.completions", "can be changed only in an Indexed Job")
 	case next.Completions != nil && *next.Completions != *next.Parallelism:
@@ -43,9 +38,9 @@ func (j Job) Update(spec Spec) (Job, error) {
 	}
 
 	switch {
-	case !sameJSON(old.Template.Spec, next.Template.Spec):
+	case !optional.SameJSON(old.Template.Spec, next.Template.Spec):
 		f.Add("spec.template", "its containers and restartPolicy cannot be changed")
-	case !sameJSON(old.Template.Metadata, next.Template.Metadata) && !j.TemplateMutable():
+	case !optional.SameJSON(old.Template.Metadata, next.Template.Metadata) && !j.TemplateMutable():
 		f.Add("spec.template", "can be changed only while the Job is suspended and has no active Pods")
 	}
 	if err := f.Err(); err != nil {
@@ -61,12 +56,4 @@ func (j Job) Update(spec Spec) (Job, error) {
 func (j Job) TemplateMutable() bool {
 	return optional.Or(j.Spec.Suspend, false) && j.Status.Active == 0 &&
 		(j.Status.StartTime.IsZero() || j.Status.Is(Suspended))
-}
-
-// sameJSON compares parts of a spec as they are stored, where an empty list is
-// the same as none.
-func sameJSON[T any](a, b T) bool {
-	textA, errA := json.Marshal(a)
-	textB, errB := json.Marshal(b)
-	return errA == nil && errB == nil && bytes.Equal(textA, textB)
 }

@@ -46,6 +46,16 @@ func Duration(seconds int64) time.Duration {
 	return time.Duration(min(seconds, math.MaxInt64/int64(time.Second))) * time.Second
 }
 
+// Believed returns the time from which a limit counts. That is its start or, if the start was once
+// found to be in the future, the correction: the time at which that was found.
+func Believed(start, correction, now time.Time, limit time.Duration) time.Time {
+	// A clock that has leapt past both times was behind when the correction was made.
+	if correction.IsZero() || start.Sub(correction) > limit && !now.Before(start) {
+		return start
+	}
+	return correction
+}
+
 // Later returns the later of two times.
 func Later(a, b time.Time) time.Time {
 	if b.After(a) {
