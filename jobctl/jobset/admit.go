@@ -45,7 +45,7 @@ func (r *round) create(of *role, i int, obstacle Reason) {
 	blocking := policy != nil && policy.RestartStrategy == BlockingRecreate
 	switch {
 	case obstacle == ReasonSuspended:
-	case r.restarted.at != 0,
+	case !r.restarted.at.IsZero(),
 		r.entries[i].state == delayed && r.delays(&r.edit(i).since, element(of.status.JobRestarts, i-of.first), r.ref(of, i).Name):
 		obstacle = ReasonRestartDelay
 	case obstacle != "" || r.taken[i] != "":

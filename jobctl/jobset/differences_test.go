@@ -55,6 +55,16 @@ func TestTheChildThatFailsASetIsKept(t *testing.T) {
 	r.expect()
 }
 
+func TestAChildThatTheEndStopsIsNotCountedAsFailed(t *testing.T) {
+	r := started(t, two+leader)
+	r.slow = true
+	r.succeed("a-0")
+	r.step()
+	r.fail("b-0")
+	r.expect(stopping)
+	assert.Zero(t, r.role(1).Failed)
+}
+
 func TestAFailureAfterTheSuccessDoesNotFailTheSet(t *testing.T) {
 	t.Run("seen together", func(t *testing.T) {
 		r := started(t, two+leader)

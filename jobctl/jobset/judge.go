@@ -3,7 +3,6 @@ package jobset
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"time"
 
 	"github.com/jobplan/jobplan/internal/optional"
@@ -49,7 +48,7 @@ func (r *round) start() {
 		r.restarted = mark{}
 	}
 	switch {
-	case r.set.Spec.suspended() || r.restarted.at != 0:
+	case r.set.Spec.suspended() || !r.restarted.at.IsZero():
 		status.StartTime = time.Time{}
 	case status.StartTime.IsZero():
 		status.StartTime = r.clock.Now
@@ -66,7 +65,7 @@ type standing struct {
 	met, complete, possible bool
 	// decider is the child whose success met the policy, and at is the time of that.
 	decider int
-	at      int64
+	at      time.Time
 	// undecided says that some child may be at work.
 	undecided bool
 	failures  []failure
@@ -76,9 +75,6 @@ func (r *round) standing() (s standing) {
 	policy := optional.Or(r.set.Spec.SuccessPolicy, SuccessPolicy{Operator: All})
 	var counts [failed + 1]int // of the target children, by state
 	targets, firstWins := 0, policy.Operator == Any
-	if firstWins {
-		s.at = math.MaxInt64
-	}
 	for k := range r.roles {
 		of := &r.roles[k]
 		target := allows(policy.TargetReplicatedJobs, of.Name)
@@ -93,7 +89,7 @@ func (r *round) standing() (s standing) {
 				s.failures = append(s.failures, failure{of, i})
 			case e.state < succeeding:
 				s.undecided = s.undecided || e.state >= open
-			case target && firstWins == (e.since.at < s.at):
+			case target && (s.at.IsZero() || firstWins == e.since.at.Before(s.at)):
 				s.decider, s.at = i, e.since.at
 			}
 		}

@@ -1,10 +1,8 @@
 package jobset
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -107,51 +105,3 @@ const (
 	succeeded
 	failed
 )
-
-// ledgerVersion is that of the layout below: varints, each the difference from the same value in the
-// entry before. Users store ledgers, so a change needs a new version and a reader for this one.
-const ledgerVersion = 1
-
-func (h *header) values() []*int64 {
-	return []*int64{&h.owner, &h.shape, &h.restarted.at, &h.restarted.corrected, &h.gaveUp.at, &h.gaveUp.corrected, &h.timer.at, &h.timer.corrected}
-}
-
-func (l *ledger) text() string {
-	var data []byte
-	for _, value := range l.values() {
-		data = binary.AppendVarint(data, *value)
-	}
-	var last [5]int64
-	for _, e := range l.entries {
-		for i, value := range [...]int64{int64(e.attempt), int64(e.rule), int64(e.state), e.since.at, e.since.corrected} {
-			data, last[i] = binary.AppendVarint(data, value-last[i]), value
-		}
-	}
-	return envelope.Seal(ledgerVersion, data)
-}
-
-func parseLedger(text string) (*ledger, error) {
-	_, data, err := envelope.Open(ledgerVersion, text)
-	if err != nil {
-		return nil, err
-	}
-	l, whole := &ledger{}, true
-	add := func(value *int64) {
-		difference, size := binary.Varint(data)
-		*value, data, whole = *value+difference, data[max(size, 0):], whole && size > 0
-	}
-	for _, value := range l.values() {
-		add(value)
-	}
-	for v := [5]int64{}; whole && len(data) > 0; {
-		for i := range v {
-			add(&v[i])
-		}
-		whole = whole && slices.Min(v[:]) >= 0 && max(v[0], v[1]) < math.MaxInt32 && v[2] <= int64(failed)
-		l.entries = append(l.entries, entry{int32(v[0]), int32(v[1]), state(v[2]), mark{v[3], v[4]}})
-	}
-	if !whole {
-		return nil, envelope.ErrDamaged
-	}
-	return l, nil
-}

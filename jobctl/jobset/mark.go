@@ -6,27 +6,21 @@ import (
 	"github.com/jobplan/jobplan/internal/timing"
 )
 
-// mark is a time from which a limit counts, in microseconds since the zero time. If it is found to be in
-// the future, a clock was wrong, and corrected is when that was found.
-type mark struct{ at, corrected int64 }
-
-func markAt(t time.Time) mark { return mark{at: t.UnixMicro() - timing.Zero*1e6} }
-
-func timeOf(microseconds int64) time.Time {
-	return time.UnixMicro(microseconds + timing.Zero*1e6).UTC()
-}
+// mark is a time from which a limit counts. If it is found to be in the future, a clock was wrong, and
+// corrected is when that was found. Both are in UTC, so marks can be compared with ==.
+type mark struct{ at, corrected time.Time }
 
 // start returns the time from which a limit counts, so that no wrong clock stretches it.
 func (m *mark) start(limit time.Duration, now time.Time) time.Time {
-	if present := markAt(now).at; m.at > present && (m.corrected == 0 || m.corrected > present) {
-		m.corrected = present
+	if m.at.After(now) && (m.corrected.IsZero() || m.corrected.After(now)) {
+		m.corrected = now
 	}
-	return timing.Believed(timeOf(m.at), timeOf(m.corrected), now, limit)
+	return timing.Believed(m.at, m.corrected, now, limit)
 }
 
 // within reports whether less than the limit has passed since the mark, and if so wakes the set when it has.
 func (r *round) within(m *mark, limit time.Duration) bool {
-	return limit > 0 && m.at != 0 && r.clock.WakeAt(m.start(limit, r.clock.Now).Add(limit))
+	return limit > 0 && !m.at.IsZero() && r.clock.WakeAt(m.start(limit, r.clock.Now).Add(limit))
 }
 
 // mayHide reports whether the snapshot may lack what had happened to some child by an entry's time.
@@ -39,13 +33,9 @@ func (r *round) timedOut(start time.Time, seconds *int64) bool {
 	if seconds == nil || start.IsZero() {
 		return false
 	}
-	if m := markAt(start); r.timer.at != m.at {
-		r.timer = m
+	if !r.timer.at.Equal(start) {
+		r.timer = mark{at: start.UTC()}
 	}
-	believed := r.timer.start(timing.Duration(*seconds), r.clock.Now)
-	if believed.Equal(timeOf(r.timer.at)) {
-		believed = start // to the nanosecond
-	}
-	end := timing.After(believed, seconds)
+	end := timing.After(r.timer.start(timing.Duration(*seconds), r.clock.Now), seconds)
 	return !r.clock.WakeAt(end) && !end.IsZero()
 }

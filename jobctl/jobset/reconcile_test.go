@@ -321,6 +321,7 @@ func TestAChildThatGoesWithoutAVerdictGetsAnotherAttempt(t *testing.T) {
 	r.expect(missing, "create a-0#2")
 
 	r.Lag = 5 * time.Second
+	r.pass(time.Nanosecond) // which the ledger must not round away
 	r.expect()
 	r.remove("a-0")
 	r.expect(unseen, "wake in 5s")

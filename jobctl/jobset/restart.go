@@ -22,13 +22,13 @@ type failure struct {
 func (r *round) actOnFailures(s standing) (held bool) {
 	slices.SortStableFunc(s.failures, func(a, b failure) int {
 		x, y := &r.entries[a.child], &r.entries[b.child]
-		return cmp.Or(cmp.Compare(x.rule, y.rule), cmp.Compare(x.since.at, y.since.at))
+		return cmp.Or(cmp.Compare(x.rule, y.rule), x.since.at.Compare(y.since.at))
 	})
 	for _, f := range s.failures {
 		switch {
 		case r.entries[f.child].state != failed || r.plan.Status.Finished():
 			return false
-		case s.met && r.entries[f.child].since.at >= s.at:
+		case s.met && !r.entries[f.child].since.at.Before(s.at):
 		case s.possible && r.mayHide(f.child):
 			return true
 		default:
@@ -66,7 +66,7 @@ func (r *round) actOn(f failure) {
 			f.addOne(&f.status.JobRestartsCountTowardsMax)
 		}
 		r.giveUp(f.child)
-		r.enter(f.child, delayed, markAt(r.clock.Now))
+		r.enter(f.child, delayed, mark{at: r.clock.Now})
 		r.report(RestartingJob, reason, message)
 	default:
 		status.Restarts++
@@ -108,7 +108,7 @@ func (r *round) restartAll() {
 			}
 		}
 	}
-	r.restarted, r.plan.Status.StartTime = markAt(r.clock.Now), time.Time{}
+	r.restarted, r.plan.Status.StartTime = mark{at: r.clock.Now}, time.Time{}
 	r.clock.Wake, r.plan.Wait = time.Time{}, "" // they were for the attempts that are given up
 	r.start()
 	r.timedOut(r.plan.Status.StartTime, r.set.Spec.ActiveDeadlineSeconds)
@@ -127,7 +127,7 @@ func (r *round) giveUp(i int) {
 // noteGivingUp notes the time, if later snapshots may lack the attempt although it exists.
 func (r *round) noteGivingUp(i int) {
 	if s := r.entries[i].state; r.lag > 0 && (s == open || s > open && !r.monotonic) {
-		r.gaveUp = markAt(r.clock.Now)
+		r.gaveUp = mark{at: r.clock.Now}
 	}
 }
 
@@ -135,7 +135,7 @@ func (r *round) noteGivingUp(i int) {
 // child, is still running.
 func (r *round) delays(since *mark, restarts int32, child string) bool {
 	settings := r.set.Spec.Extensions.Backoff
-	return settings != nil && since.at != 0 && r.within(since, settings.Curve(backoff.Key(r.set.UID, child)).Delay(int(restarts)))
+	return settings != nil && r.within(since, settings.Curve(backoff.Key(r.set.UID, child)).Delay(int(restarts)))
 }
 
 // addOne adds to the child's count in a list, which it copies because the caller's set shares it.

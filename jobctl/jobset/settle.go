@@ -22,9 +22,10 @@ func (r *round) settle() {
 			case child == nil || child.Disowned:
 				r.settleMissing(of, i)
 			case was >= succeeded:
-			case child.Verdict == "":
+			// What the set's end does to a child is no outcome of the child's.
+			case child.Verdict == "", child.Deleting && r.plan.Status.Finished():
 				if was == open {
-					r.enter(i, seen, markAt(r.clock.Now))
+					r.enter(i, seen, mark{at: r.clock.Now})
 				}
 			case was == succeeding:
 				if child.Verdict == jobctl.Complete {
@@ -69,7 +70,7 @@ func (r *round) enter(i int, s state, since mark) {
 
 // decided returns when a child's outcome was fixed, which cannot be later than now.
 func (r *round) decided(child *Child) mark {
-	return markAt(timing.Earlier(cmp.Or(child.Decided.UTC(), r.clock.Now), r.clock.Now))
+	return mark{at: timing.Earlier(cmp.Or(child.Decided.UTC(), r.clock.Now), r.clock.Now)}
 }
 
 // match returns the position of the first rule that matches a failed child, or else the number of rules.

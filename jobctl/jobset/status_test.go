@@ -21,7 +21,7 @@ func eventful(t *testing.T) *rig {
 		'activeDeadlineSeconds': 600, 'successPolicy': {'operator': 'All', 'targetReplicatedJobs': ['a']},
 		'extensions': {'backoff': {}, 'roles': {'c': {'maxRestarts': 2}}}`+
 		rules("5", `{'action': 'RestartJob', 'targetReplicatedJobs': ['b']}`))
-	r.Lag = 5 * time.Second
+	r.Lag = 5*time.Second + time.Nanosecond
 	r.fail("c-0")
 	r.pass(r.Lag)
 	r.step()
@@ -63,10 +63,10 @@ child 6: attempt 2 has failed`, stored.Ledger.Describe())
 
 func TestADamagedLedgerIsKeptAndRefused(t *testing.T) {
 	r := eventful(t)
-	sound, header := r.set.Status.Ledger.String(), make([]byte, 8)
+	sound, header := r.set.Status.Ledger.String(), make([]byte, 14)
 	for _, text := range []string{
 		"x", sound[:len(sound)-1], "2" + sound[1:],
-		envelope.Seal(1, nil), envelope.Seal(1, append(header, 0)), envelope.Seal(1, append(header, 1, 0, 0, 0, 0)), envelope.Seal(1, append(header, 0, 0, 14, 0, 0)),
+		envelope.Seal(1, nil), envelope.Seal(1, append(header, 0)), envelope.Seal(1, append(header, 1, 0, 0, 0, 0, 0, 0)), envelope.Seal(1, append(header, 0, 0, 14, 0, 0, 0, 0)),
 	} {
 		require.NoError(t, json.Unmarshal([]byte(`{"ledger": "`+text+`"}`), &r.set.Status))
 		assert.Equal(t, text, reloaded(t, r.set.Status).Ledger.String())
