@@ -71,8 +71,9 @@ type Decision struct {
 	// Transitions may have Started, Suspended, Complete or Failed. After either of
 	// the last two, delete the Pods and ask no more.
 	Transitions []Transition
-	// Demand is how many Pods the Job could use now, running ones included.
-	Demand int
+	// Demand is how many Pods the Job could use now, running ones included. With a share
+	// below MinShare it starts none.
+	Demand, MinShare int
 	// Wake is when to call again if no count changes before then. Zero is never.
 	Wake time.Time
 	// Memory goes into the Counts of the next call.
@@ -89,6 +90,9 @@ func Decide(spec Spec, counts Counts) (Decision, error) {
 	rules, clock := spec.rules(), timing.Clock{Now: counts.Now.UTC()}
 	rules.share = counts.Share
 	t := tally{active: int64(counts.Running), succeeded: int64(counts.Succeeded), failed: int64(counts.Failed)}
+	if rules.suspended && counts.Memory.Decided && counts.Memory.StartTime.IsZero() {
+		counts.StartTime = time.Time{} // the run that began then has been added up
+	}
 	d := Decision{Memory: counts.remember(clock.Now)}
 	m := &d.Memory
 	if m.StartTime.IsZero() && !rules.suspended && rules.places(t, 0) > 0 {
@@ -135,7 +139,7 @@ func (c *Counts) remember(now time.Time) Memory {
 	case c.FailureStreak > 0:
 		m.FailureStreak, m.LastFailure = c.FailureStreak, c.LastFailure
 	case c.Succeeded > m.Succeeded:
-		m.FailureStreak, m.LastFailure = 0, time.Time{}
+		m.FailureStreak, m.LastFailure, m.AwaitingReady = 0, time.Time{}, time.Time{}
 	case c.Failed > m.Failed && m.Decided:
 		m.FailureStreak, m.LastFailure = m.FailureStreak+c.Failed-m.Failed, cmp.Or(c.LastFailure, now)
 	}
@@ -166,6 +170,7 @@ func (d *Decision) resize(rules *rules, t tally, ready int, clock *timing.Clock)
 		d.Reason = ReasonNoParallelism
 	}
 	t.active -= int64(d.Delete)
+	wanted = rules.wanted(t)
 
 	// With no UID to go by, the start time tells Jobs apart for jitter.
 	d.Demand = int(wanted)
@@ -179,6 +184,7 @@ func (d *Decision) resize(rules *rules, t tally, ready int, clock *timing.Clock)
 		}
 	}
 
+	d.Demand, d.MinShare = rules.demand(t, d.Demand)
 	if rules.awaitsReady(t, ready) {
 		m.AwaitingReady = cmp.Or(m.AwaitingReady, clock.Now)
 		clock.WakeAt(timing.After(m.AwaitingReady, readyTimeout))

@@ -43,8 +43,7 @@ func checkCountable(spec *Spec, c *Counts) error {
 	case c.Share != nil && c.Share.Pods < 0:
 		return errNegativeShare
 	case forgotten && (e.TotalRunSeconds != nil || e.ReadyTimeoutSeconds != nil),
-		// A Job that resumes has counts, and rightly no start.
-		forgotten && spec.ActiveDeadlineSeconds != nil && c.StartTime.IsZero() && (spec.Suspend == nil || !*spec.Suspend && c.Running > 0):
+		forgotten && spec.ActiveDeadlineSeconds != nil && c.StartTime.IsZero() && !optional.Or(spec.Suspend, false):
 		return errors.New("jobctl: the Job has begun, and its time limit cannot be kept without the Memory of the last Decision")
 	case c.Restarts > 0 && spec.Template.Spec.RestartPolicy == "":
 		return errors.New("jobctl: Restarts needs the template's restartPolicy, since they count only under OnFailure")

@@ -3,6 +3,7 @@ package jobctl_test
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -160,5 +161,16 @@ func TestDecideDoesNotIgnoreADeadlineForLackOfMemory(t *testing.T) {
 		}
 	}
 	_, err := jobctl.Decide(specOf(t, `"activeDeadlineSeconds": 60, "suspend": false`), jobctl.Counts{Failed: 1, Now: noon})
-	require.NoError(t, err, "a Job that resumes has no start time")
+	require.ErrorContains(t, err, "Memory")
+}
+
+func TestDecideCountsTheTimeBeforeASuspensionOnce(t *testing.T) {
+	counts := jobctl.Counts{StartTime: noon}
+	for second, suspend := range []string{"false", "true", "true", "true"} {
+		counts.Now = at(10 * second)
+		d, err := jobctl.Decide(specOf(t, `"extensions": {"totalRunSeconds": 100}, "suspend": `+suspend), counts)
+		require.NoError(t, err)
+		counts.Memory = d.Memory
+	}
+	assert.Equal(t, 10*time.Second, counts.Memory.RanBefore)
 }

@@ -38,7 +38,7 @@ func (p *pool) round(ctx context.Context) error {
 		due := min(job.plan.Demand, unclaimed)
 		unclaimed -= due
 		free += job.plan.InUse
-		if err := p.step(ctx, job, jobctl.Share{Pods: min(due, free), Preempt: true}); err != nil {
+		if err := p.step(ctx, job, jobctl.Share{Pods: max(0, min(due, free)), Preempt: true}); err != nil {
 			return err
 		}
 		free -= job.plan.InUse
@@ -105,16 +105,35 @@ func ExampleShare() {
 	// cancelled:   urgent: 0 running, 3 failed Cancelled  batch: 4 running, 0 failed NoCapacity
 }
 
+// distorted is an executor whose scheduler misreads its snapshots.
+type distorted struct {
+	jobtest.Executor
+	misread func(*jobctl.Pod)
+}
+
+func (d distorted) Observe(ctx context.Context, job jobctl.Job) (jobctl.Snapshot, error) {
+	snapshot, err := d.Executor.Observe(ctx, job)
+	for _, pods := range [][]jobctl.Pod{snapshot.Running, snapshot.Succeeded, snapshot.Failed} {
+		for i := range pods {
+			d.misread(&pods[i])
+		}
+	}
+	return snapshot, err
+}
+
 // playPool runs a pool that takes itself to have that many workers, and judges it as one of four.
-func playPool(t *testing.T, workers int) error {
+func playPool(t *testing.T, workers int, gangs bool, misread func(*jobctl.Pod)) error {
 	cluster := sim.New(noon, sim.Script(
 		sim.Fate{Duration: 3 * time.Second, ExitCode: 1}, sim.Fate{Duration: 2 * time.Second, Mishap: sim.Preempted, Stopping: time.Second},
 		sim.Fate{Duration: 5 * time.Second, Stopping: 2 * time.Second}))
 	recorder := jobtest.NewRecorder(cluster)
-	p := pool{executor: recorder, workers: workers}
+	p := pool{executor: distorted{recorder, misread}, workers: workers}
 	for second := range 300 {
 		if second%7 == 0 && second < 50 {
-			spec := []string{`{"parallelism": 3, "completions": 7}`, `{"parallelism": 2, "completions": 4, "extensions": {"minParallelism": 2}}`}[second%2]
+			spec := `{"parallelism": 3, "completions": 7}`
+			if gangs && second%2 == 1 {
+				spec = `{"parallelism": 2, "completions": 4, "extensions": {"minParallelism": 2}}`
+			}
 			p.jobs = append([]*pooledJob{pooled(fmt.Sprint("job-", second), spec)}, p.jobs...)
 		}
 		if second == 30 {
@@ -127,8 +146,38 @@ func playPool(t *testing.T, workers int) error {
 }
 
 func TestTheRecorderAndCheckerJudgeAWholePool(t *testing.T) {
-	require.NoError(t, playPool(t, 4))
-	require.ErrorContains(t, playPool(t, 5), "beside 4 others, in a pool of 4")
+	right := func(*jobctl.Pod) {}
+	require.NoError(t, playPool(t, 4, true, right))
+	require.NoError(t, playPool(t, 4, false, right))
+	require.ErrorContains(t, playPool(t, 5, true, right), "beside 4 others, in a pool of 4")
+	require.ErrorContains(t, playPool(t, 2, false, right), "KeepsBusy")
+	require.ErrorContains(t, playPool(t, 4, true, func(pod *jobctl.Pod) { pod.Preempted = false }), "CountedOnce")
+	require.ErrorContains(t, playPool(t, 4, true, func(pod *jobctl.Pod) { pod.Preempted = pod.Preempted || !pod.Finished.IsZero() }), "NoneMissed")
+}
+
+func TestAGangKeepsItsPlacesWhileItWaitsToReplaceAPod(t *testing.T) {
+	job := jobOf(t, `"parallelism": 3, "completions": 3, "extensions": {"minParallelism": 3}`)
+	pods := podsOf(step(t, &job, jobctl.Snapshot{Now: noon}))
+	plan := step(t, &job, jobctl.Snapshot{Failed: pods[:1], Running: pods[1:], Now: at(1)})
+	require.Equal(t, jobctl.ReasonRetryDelay, plan.Wait)
+	require.Equal(t, []int{3, 3, 2}, []int{plan.Demand, plan.MinShare, plan.InUse})
+}
+
+func TestAPreemptedPodIsReplacedAtOnceWhateverTheReplacementPolicy(t *testing.T) {
+	for _, mode := range []string{"", indexed} {
+		job := jobOf(t, `"completions": 1, "podReplacementPolicy": "Failed"`+mode)
+		pods := podsOf(step(t, &job, jobctl.Snapshot{Now: noon}))
+		pods[0].Preempted, pods[0].Deleted = true, at(1)
+		require.Len(t, step(t, &job, jobctl.Snapshot{Running: pods, Now: at(1)}).Create, 1, mode)
+	}
+}
+
+func TestAPodThatItsShareStoppedCanStillBeVouchedFor(t *testing.T) {
+	job := jobOf(t, `"completions": 1`)
+	pods := podsOf(step(t, &job, jobctl.Snapshot{Now: noon}))
+	require.Len(t, step(t, &job, jobctl.Snapshot{Running: pods, Now: at(1), Share: &jobctl.Share{Preempt: true}}).Delete, 1)
+	pods[0].Preempted = true
+	require.True(t, step(t, &job, jobctl.Snapshot{Succeeded: pods, Now: at(2)}).Status.Is(jobctl.Complete))
 }
 
 func TestARoundCostsWhatItsShareDoes(t *testing.T) {

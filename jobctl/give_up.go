@@ -23,8 +23,8 @@ func giveUpIfClosed(pods *podSet, rules *rules, status *Status, lag time.Duratio
 func giveUpIfCrowded(pods *podSet, rules *rules, status *Status, lag time.Duration, clock *timing.Clock) {
 	l := &pods.ledger
 	if l.Unseen() > 0 && !rules.closed(status) {
-		t, leaving := pods.tally(rules, status), pods.leaving(nil)
-		if rules.awaitEnd && t.active+int64(leaving) > rules.wanted(t) || t.active > rules.places(t, leaving) {
+		t, awaited := pods.tally(rules, status), pods.terminating+len(pods.awaited(nil))
+		if rules.awaitEnd && t.active+int64(awaited) > rules.wanted(t) || t.active > rules.places(t, pods.leaving(nil)) {
 			giveUpUnseen(l, lag, clock.Now)
 		} else {
 			l.StoppedAsking = time.Time{}

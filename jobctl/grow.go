@@ -32,8 +32,8 @@ func grow(pods *podSet, rules *rules, status *Status, missing []ledger.Missing, 
 
 	// A Pod that was asked for before, and has not been seen, is asked for again.
 	attempts, occupied := l.UnseenAttempts(), occupiedIndexes(pods, rules, missing)
-	if rules.awaitEnd && leaving > 0 {
-		room, wait = room-leaving, ReasonPodsTerminating
+	if awaited := pods.terminating + len(pods.awaited(missing)); rules.awaitEnd && awaited > 0 {
+		room, wait = room-awaited, ReasonPodsTerminating
 		attempts = slices.DeleteFunc(attempts, func(a ledger.Attempt) bool { return room < 0 || occupied.contains(a.Slot) })
 	}
 	if room <= 0 && len(attempts) == 0 {
@@ -86,12 +86,7 @@ func occupiedIndexes(pods *podSet, rules *rules, missing []ledger.Missing) spans
 		}
 	}
 	if rules.indexed && rules.awaitEnd {
-		for _, pod := range pods.stopping {
-			indexes = append(indexes, pod.Slot)
-		}
-		for _, pod := range missing {
-			indexes = append(indexes, pod.Slot)
-		}
+		indexes = append(indexes, pods.awaited(missing)...)
 	}
 	return spansOf(indexes)
 }

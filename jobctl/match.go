@@ -37,7 +37,7 @@ func match(pods *podSet, job *Job, rules *rules, snapshot *Snapshot) (endedPods,
 	unsettledIn := func(list []Pod, sight ledger.Sight) (found []*Pod) {
 		for i := range list {
 			if pod := pods.names.identified(&list, i); m.isUnsettled(pods, rules, &job.Status, pod, sight) {
-				found = append(found, pod)
+				found = append(slices.Grow(found, len(list)-i), pod)
 			}
 		}
 		return found
@@ -99,7 +99,8 @@ func (m *matcher) isUnsettled(pods *podSet, rules *rules, status *Status, pod *P
 		m.refuse("%w: it has not planned %q", ErrStaleStatus, pod.Name)
 	default:
 		reason = pods.ledger.SeeStopped(pod.attempt(), sight)
-		if sight == ledger.Succeeded && Reason(reason) == mayYetSucceed && !status.judged() {
+		preempted := Reason(reason) == mayYetSucceed || Reason(reason) == ReasonPreempted && pod.Preempted
+		if sight == ledger.Succeeded && preempted && !status.judged() {
 			return true
 		}
 	}

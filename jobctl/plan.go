@@ -37,6 +37,9 @@ type Plan struct {
 	// those at work included. InUse is how many places it takes up once the plan is
 	// carried out: Pods that are stopping, or may exist unseen, count too.
 	Demand, InUse int
+	// MinShare is the least share of any use to a Job that has a Demand. It is 1, unless
+	// the Job is a gang.
+	MinShare int
 
 	// Wait says what keeps the Job from starting more Pods or from finishing,
 	// other than Pods at work. It is empty if nothing does.

@@ -75,6 +75,22 @@ func (p *podSet) leaving(missing []ledger.Missing) int {
 	return p.terminating + len(p.stopping) + len(missing)
 }
 
+// awaited returns the slots of the stopped Pods that podReplacementPolicy Failed waits for. A Pod that
+// the caller pre-empted is replaced at once.
+func (p *podSet) awaited(missing []ledger.Missing) (slots []int32) {
+	for _, pod := range p.stopping {
+		if pod.reason != mayYetSucceed {
+			slots = append(slots, pod.Slot)
+		}
+	}
+	for _, pod := range missing {
+		if Reason(pod.Reason) != mayYetSucceed {
+			slots = append(slots, pod.Slot)
+		}
+	}
+	return slots
+}
+
 // release has a settled Pod released, unless it has been.
 func (p *podSet) release(pod *Pod) {
 	if !pod.Released {
@@ -163,7 +179,11 @@ func (p *podSet) tally(rules *rules, status *Status) tally {
 	}
 	// The lists can have indexes that are not chosen. Leaving those out is slow, and matters only
 	// near the end.
-	nearEnd := rules.unfinished(t) <= int64(rules.parallelism) || t.failedIndexes > int64(optional.Or(rules.MaxFailedIndexes, math.MaxInt32))
+	width := int64(rules.parallelism)
+	if rules.share != nil {
+		width = min(width, max(int64(rules.share.Pods), t.active, int64(optional.Or(rules.Extensions.MinParallelism, 0))))
+	}
+	nearEnd := rules.unfinished(t) <= width || t.failedIndexes > int64(optional.Or(rules.MaxFailedIndexes, math.MaxInt32))
 	if chosen := rules.Extensions.Indexes; chosen != nil && nearEnd {
 		t.succeeded = int64(chosen.spans.overlap(&status.CompletedIndexes.spans))
 		t.failedIndexes = int64(chosen.spans.overlap(&status.FailedIndexes.spans))

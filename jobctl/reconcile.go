@@ -43,6 +43,7 @@ func Reconcile(job Job, snapshot Snapshot) (Plan, error) {
 		giveUpIfCrowded(&pods, &rules, status, snapshot.Lag, &clock)
 		missing = pods.ledger.Forget(snapshot.Lag, snapshot.Monotonic, job.LedgerBudget, &clock)
 		plan.Create, plan.Demand, plan.Wait = grow(&pods, &rules, status, missing, &clock)
+		plan.Demand, plan.MinShare = rules.demand(pods.tally(&rules, status), plan.Demand)
 		plan.Transitions = append(plan.Transitions, finish(&pods, &rules, status, missing, &clock)...)
 	}
 	plan.Delete, plan.Release = diff(&pods, &rules, status, missing, &clock)

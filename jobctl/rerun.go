@@ -16,7 +16,7 @@ var (
 )
 
 // Copy returns a new Job that does all of this one's work again. It has the same LedgerBudget and
-// spec, with a selector and labels of its own, and without any stop.
+// spec, without any stop. Unless the spec has manualSelector, its selector and labels are its own.
 func (j Job) Copy(name, uid string) (Job, error) {
 	if uid == j.UID {
 		return Job{}, ErrSameUID

@@ -23,6 +23,7 @@ func settle(pods *podSet, rules *rules, status *Status, ended endedPods, failure
 }
 
 func countEnded(pods *podSet, rules *rules, status *Status, ended endedPods, failures []failure, now time.Time) (found evidence) {
+	pods.settled = slices.Grow(pods.settled, len(ended.succeeded)+len(ended.failed))
 	for _, list := range [...][]*Pod{ended.succeeded, ended.failed, ended.disowned} {
 		for _, pod := range list {
 			pods.markSettled(pod, ReasonSuperseded)
@@ -54,6 +55,7 @@ func countEnded(pods *podSet, rules *rules, status *Status, ended endedPods, fai
 
 // countSuccesses returns the slots that are done, and when the last success that counts ended.
 func countSuccesses(rules *rules, status *Status, successes []*Pod, found *evidence, now time.Time) (slots []int32, last time.Time) {
+	slots = make([]int32, 0, len(successes))
 	for _, pod := range successes {
 		if !rules.runs(pod.Slot) {
 			continue

@@ -13,6 +13,16 @@ func (r *rules) gang(t tally) int64 {
 	return max(1, min(int64(optional.Or(r.Extensions.MinParallelism, 1)), r.wanted(t), r.unfinished(t)))
 }
 
+// demand returns the share to ask for, given the Pods that could run now, and the least that is of any
+// use. A gang that waits to replace a Pod keeps that Pod's place, or it would lose the others too.
+func (r *rules) demand(t tally, pods int) (demand, least int) {
+	if pods == 0 {
+		return 0, 0
+	}
+	least = int(r.gang(t))
+	return max(pods, least), least
+}
+
 // unfinished returns how many more successes the Job has use for.
 func (r *rules) unfinished(t tally) int64 {
 	if r.workQueue {

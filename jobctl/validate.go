@@ -184,7 +184,7 @@ func checkSelector(f *faults, job *Job) {
 		before := len(*f)
 		for key, value := range generated {
 			if labels[key] != value {
-				f.Add(labelsPath+"["+key+"]", "is generated: leave it out, or set manualSelector")
+				f.Add(labelsPath+"["+key+"]", "is generated: leave it out, as Job.Copy does, or set manualSelector")
 			}
 		}
 		sortFaults((*f)[before:])

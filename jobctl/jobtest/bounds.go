@@ -37,20 +37,24 @@ type indexRecord struct {
 	streak    streak
 }
 
-// room is the Pods that are at work, and those that are terminating.
-type room struct{ active, terminating int }
+// room is the Pods that are at work, and those that are terminating. Of those, the pre-empted ones
+// are replaced at once.
+type room struct{ active, terminating, preempted int }
 
 func (r *room) tally(p *podRecord, n int) {
 	if p.deleted == never {
 		r.active += n
 	} else {
 		r.terminating += n
+		if p.preempted {
+			r.preempted += n
+		}
 	}
 }
 
 func (r room) taken(t *terms) int {
 	if t.awaitsEnd {
-		return r.active + r.terminating
+		return r.active + r.terminating - r.preempted
 	}
 	return r.active
 }
@@ -206,7 +210,7 @@ func (a *audit) catchUp() {
 // undisturbed reports whether the controller can have had no cause to stop a Pod, up to some time.
 func (a *audit) undisturbed(p *podRecord, until time.Duration) bool {
 	return p.disturbances == a.disturbances && a.adoptedPods == 0 && p.deleted == never && !a.deleting && a.verdict == nil &&
-		a.terms.Extensions.ReadyTimeoutSeconds == nil && !a.shareUnknown &&
+		a.terms.Extensions.ReadyTimeoutSeconds == nil && (!a.shareUnknown || a.lag == 0) &&
 		until-p.created < min(a.least.pending, a.least.run) && (!a.clockJumped || !a.timed()) && a.terms.has(p.index)
 }
 

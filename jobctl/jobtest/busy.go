@@ -64,11 +64,11 @@ func (a *audit) checkBusy(e *sim.Event) {
 	}
 	// Giving up an unseen Pod takes one lag, and seeing what follows from that another.
 	if a.chosen&KeepsBusy == 0 || a.now <= due+2*a.lag+a.batch || a.active >= a.allowed() ||
-		a.heldUp || a.deleting || a.verdict != nil || a.shareUnknown {
+		a.heldUp || a.deleting || a.verdict != nil || a.shareUnknown && !a.poolHadRoom(e, a.now-due) {
 		return
 	}
 	could := a.leastWanted()
-	if a.terms.awaitsEnd {
+	if a.terms.awaitsEnd || a.shareUnknown {
 		could -= a.terminating
 	}
 	if a.share != nil && a.share.Pods-a.terminating < a.terms.gang {

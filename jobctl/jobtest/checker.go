@@ -27,10 +27,9 @@ type Checker struct {
 	// rest on. It is 0 for one that sees all at once and acts in no time.
 	Lag time.Duration
 	// Batch is how much longer the controller may let changes gather before it looks.
-	// Only KeepsBusy needs it.
 	Batch time.Duration
 	// Pool, unless it is 0, is the most Pods that all Jobs together may have. A Job with
-	// no Shared event may then be waiting for a share at any time.
+	// no Shared event may then wait for as long as the pool is full, or any Job is a gang.
 	Pool int
 }
 
@@ -44,8 +43,9 @@ func (c Checker) Check(events []sim.Event) error {
 	if c.Lag < 0 {
 		return errors.New("jobtest: the Checker's Lag is negative")
 	}
+	idle := c.idleTimes(events)
 	for _, positions := range byJob(events) {
-		if err := c.checkJob(events, positions); err != nil {
+		if err := c.checkJob(events, positions, idle); err != nil {
 			return err
 		}
 	}
@@ -68,9 +68,9 @@ func byJob(events []sim.Event) [][]int {
 	return jobs
 }
 
-func (c Checker) checkJob(events []sim.Event, positions []int) error {
+func (c Checker) checkJob(events []sim.Event, positions []int, idle []period) error {
 	a := audit{chosen: cmp.Or(c.Invariants, AllInvariants), lag: c.Lag, byName: map[string]*podRecord{}}
-	a.batch, a.shareUnknown = c.Batch, c.Pool > 0
+	a.batch, a.shareUnknown, a.idle = c.Batch, c.Pool > 0, idle
 	a.earliestStart = -c.Lag // the first event can trail the start
 	if len(positions) > 0 && events[positions[0]].Kind == sim.Edited {
 		a.takeUp(cmp.Or(events[positions[0]].Spec, &c.Spec))
@@ -101,7 +101,9 @@ func verdictFirst(events []sim.Event, positions []int) {
 	for k := 1; first.Kind == sim.Counted && k < len(positions) && events[positions[k]].Time.Equal(first.Time); k++ {
 		switch events[positions[k]].Kind {
 		case sim.Judged, sim.Finished:
-			positions[0], positions[k] = positions[k], positions[0]
+			counted := positions[0]
+			copy(positions, positions[1:k+1])
+			positions[k] = counted
 			return
 		case sim.Deleted, sim.Released: // a controller may report these before the verdict that they follow from
 		default:
@@ -176,7 +178,11 @@ func (a *audit) record(e *sim.Event) error {
 		a.judge(e)
 		a.finish()
 	case sim.Faulted:
-		a.heldUp = true
+		// A wrong clock may have passed the Job's start again while nobody looked.
+		a.heldUp, a.going = true, a.going && !a.clockJumped
+		if a.shareUnknown {
+			a.disturb() // a Pod may have been stopped for the share, and not deleted
+		}
 		if e.Spec != nil {
 			a.least.terminating = min(a.least.terminating, read(e.Spec).terminating)
 		}

@@ -163,7 +163,7 @@ func (a *audit) checkPrompt(e *sim.Event) {
 	if e.Kind == sim.Adopted {
 		a.steadySince = a.now
 	}
-	t, due := &a.terms, a.now-a.lag
+	t, due := &a.terms, a.now-a.lag-a.batch
 	if a.heldUp || a.deleting || a.verdict != nil || due <= a.steadySince {
 		return
 	}

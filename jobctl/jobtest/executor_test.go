@@ -45,6 +45,12 @@ func TestSimulatorKeepsTheDuties(t *testing.T) {
 			Refuse:  func(job jobctl.Job) { fates[job.UID] = sim.Fate{Mishap: sim.Refused} },
 			Occupy:  func(job jobctl.Job, _ string) { fates[job.UID] = sim.Fate{Mishap: sim.NameTaken} },
 			Sleep:   func(d time.Duration) { cluster.Advance(cluster.Now().Add(d)) },
+			Evict: func(job jobctl.Job) {
+				snapshot, _ := cluster.Observe(context.Background(), job)
+				for _, pod := range snapshot.Running {
+					cluster.Preempt(job, pod.Name)
+				}
+			},
 		}
 	})
 }

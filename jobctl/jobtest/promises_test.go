@@ -323,7 +323,7 @@ func sharesAddUp(r sim.Round, _ sim.Dice) error {
 	}
 	r.Job.Status, r.Snapshot.Share = plan.Status, nil
 	free, err := jobctl.Reconcile(r.Job, r.Snapshot)
-	if _, judged := free.Status.Verdict(); err == nil && !judged && free.Wait == "" && int(free.Status.Active)+len(free.Create) != plan.Demand {
+	if _, judged := free.Status.Verdict(); err == nil && !judged && free.Wait == "" && max(int(free.Status.Active)+len(free.Create), plan.MinShare) != plan.Demand {
 		return fmt.Errorf("the Demand is %d, but without a share the plan is:\n%v", plan.Demand, free)
 	}
 	return err
@@ -353,8 +353,9 @@ func wakes(r sim.Round, roll sim.Dice) error {
 		return nil
 	}
 	woken, err := jobctl.Reconcile(job, snapshot)
-	// Only trying tells whether a full ledger has room for a retry.
-	if err == nil && sameDecision(woken, standing) && standing.Wait != jobctl.ReasonLedgerFull {
+	// Only trying tells whether a full ledger, or a gang's share, has room for a retry.
+	crowded := standing.Wait == jobctl.ReasonLedgerFull || standing.Wait == jobctl.ReasonNoCapacity && standing.MinShare > 1
+	if err == nil && sameDecision(woken, standing) && !crowded {
 		return errors.New("at Wake, the decision is the same")
 	}
 	return err

@@ -39,6 +39,7 @@ type recordedPod struct {
 	index                                  int32
 	seen, started, deleted, over, released bool
 	restarts                               int32
+	missed                                 time.Time // when a snapshot first lacked it
 }
 
 // NewRecorder returns a Recorder that wraps the executor.
@@ -56,10 +57,28 @@ func (r *Recorder) Events() []sim.Event {
 // Check has the checker judge the events so far, with the snapshots' lag added to its own. Each Job
 // is judged by its own spec.
 func (r *Recorder) Check(checker Checker) error {
+	events := r.Events()
+	// A Pod that ended unseen has the earliest end that it can have. Its place was surely free only from the latest.
+	latest := slices.Clone(events)
 	r.mu.Lock()
+	for i, e := range latest {
+		if e.Kind == sim.Ended {
+			latest[i].Time = timing.Later(e.Time, r.jobs[e.UID].pods[e.Pod].missed)
+		}
+	}
 	checker.Lag += r.lag
 	r.mu.Unlock()
-	return checker.Check(r.Events())
+	slices.SortStableFunc(latest, func(a, b sim.Event) int { return a.Time.Compare(b.Time) })
+
+	chosen := cmp.Or(checker.Invariants, AllInvariants)
+	check := func(invariants Invariant, events []sim.Event) error {
+		if invariants == 0 {
+			return nil
+		}
+		checker.Invariants = invariants
+		return checker.Check(events)
+	}
+	return cmp.Or(check(chosen&^KeepsBusy, events), check(chosen&KeepsBusy, latest))
 }
 
 // Saved tells the Recorder of a Job's new status. Every call to the executor does so too, but a
@@ -85,13 +104,23 @@ func (r *Recorder) Create(ctx context.Context, job jobctl.Job, pods []jobctl.Cre
 			}
 		}
 	})
-	return r.executor.Create(ctx, job, pods)
+	err := r.executor.Create(ctx, job, pods)
+	r.record(job, func(j *recordedJob) { r.noteFailure(j, err) })
+	return err
+}
+
+// noteFailure tells the checker that the scheduler was held up, if a call has failed.
+func (r *Recorder) noteFailure(j *recordedJob, err error) {
+	if err != nil {
+		r.add(j, sim.Event{Kind: sim.Faulted, Reason: jobctl.Reason(sim.LostActions.String())})
+	}
 }
 
 // Delete records the deletions, if they succeed.
 func (r *Recorder) Delete(ctx context.Context, job jobctl.Job, pods []jobctl.Deletion) error {
 	err := r.executor.Delete(ctx, job, pods)
 	r.record(job, func(j *recordedJob) {
+		r.noteFailure(j, err)
 		for _, d := range pods {
 			if p := j.pods[d.Name]; err == nil && p != nil {
 				p.deleted = true
@@ -158,7 +187,7 @@ func (r *Recorder) observe(j *recordedJob, job *jobctl.Job, snapshot *jobctl.Sna
 	if first {
 		r.add(j, edit)
 	}
-	for _, e := range j.changes(snapshot) {
+	for _, e := range j.changes(snapshot, job.Spec.PodFailurePolicy) {
 		r.add(j, e)
 	}
 	if !reflect.DeepEqual(snapshot.Share, j.share) {
@@ -176,17 +205,17 @@ func (r *Recorder) observe(j *recordedJob, job *jobctl.Job, snapshot *jobctl.Sna
 }
 
 // changes returns, in order of time, what a snapshot newly shows of the Job's Pods.
-func (j *recordedJob) changes(snapshot *jobctl.Snapshot) (events []sim.Event) {
+func (j *recordedJob) changes(snapshot *jobctl.Snapshot, policy *jobctl.PodFailurePolicy) (events []sim.Event) {
 	listed := map[string]bool{}
 	for kind, pods := range map[state][]jobctl.Pod{running: snapshot.Running, succeeded: snapshot.Succeeded, failed: snapshot.Failed} {
 		for _, pod := range pods {
 			listed[pod.Name] = true
-			events = append(events, j.changesOf(&pod, kind)...)
+			events = append(events, j.changesOf(&pod, kind, policy)...)
 		}
 	}
 	for name, p := range j.pods {
 		if p.seen && p.released && !p.over && !listed[name] { // so it has ended, and been forgotten
-			p.over = true
+			p.over, p.missed = true, j.now
 			events = append(events, sim.Event{Kind: sim.Ended, Pod: name, Failed: true, Time: j.last})
 		}
 	}
@@ -194,7 +223,24 @@ func (j *recordedJob) changes(snapshot *jobctl.Snapshot) (events []sim.Event) {
 	return events
 }
 
-func (j *recordedJob) changesOf(pod *jobctl.Pod, kind state) (events []sim.Event) {
+// decisiveCondition returns the one condition that an event has room for: of those that are true, the
+// first that a rule names, or else the first.
+func decisiveCondition(pod *jobctl.Pod, policy *jobctl.PodFailurePolicy) jobctl.PodConditionType {
+	var named []jobctl.PodCondition
+	for _, rule := range optional.Or(policy, jobctl.PodFailurePolicy{}).Rules {
+		named = append(named, rule.OnPodConditions...)
+	}
+	for _, c := range append(named, pod.Conditions...) {
+		if slices.ContainsFunc(pod.Conditions, func(has jobctl.PodCondition) bool {
+			return has.Type == c.Type && cmp.Or(has.Status, jobctl.True) == jobctl.True
+		}) {
+			return c.Type
+		}
+	}
+	return ""
+}
+
+func (j *recordedJob) changesOf(pod *jobctl.Pod, kind state, policy *jobctl.PodFailurePolicy) (events []sim.Event) {
 	at := j.last
 	add := func(e sim.Event, when time.Time) {
 		at = timing.Later(at, cmp.Or(when, j.now))
@@ -232,9 +278,7 @@ func (j *recordedJob) changesOf(pod *jobctl.Pod, kind state) (events []sim.Event
 		p.deleted = true
 		add(sim.Event{Kind: sim.Deleted, Reason: sim.ReasonEvicted}, pod.Deleted)
 	}
-	if len(pod.Conditions) > 0 {
-		end.Condition = pod.Conditions[0].Type
-	}
+	end.Condition = decisiveCondition(pod, policy)
 	p.over = kind != running || pod.Disowned
 	if pod.Disowned {
 		add(sim.Event{Kind: sim.Disowned}, j.now)

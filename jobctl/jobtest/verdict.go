@@ -40,7 +40,7 @@ func (a *audit) judge(e *sim.Event) {
 
 func (a *audit) groundsForSuccess() (grounds []jobctl.Reason) {
 	t := &a.terms
-	draining := t.queue && !t.suspended && slices.ContainsFunc(a.pods, func(p *podRecord) bool {
+	draining := t.queue && !t.suspended && !a.shareUnknown && slices.ContainsFunc(a.pods, func(p *podRecord) bool {
 		return !p.over && p.created+a.lag <= a.now && a.undisturbed(p, a.now)
 	})
 	if a.can.successes >= t.needed && !draining {

@@ -251,6 +251,9 @@ func (d *Draft) put(next Slot) {
 	s, at := d.find(next.Slot)
 	if s == nil {
 		place, _ := search(d.added, next.Slot)
+		if d.added == nil {
+			d.added = make([]Slot, 0, 8)
+		}
 		d.added = slices.Insert(d.added, place, Slot{ended: true})
 		s = &d.added[place]
 	}
