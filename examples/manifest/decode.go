@@ -97,6 +97,10 @@ func (r *reader) decodeStruct(node *yaml.Node, t schema.Type, path string) tree 
 		case name == "status" && t == schema.Type(r.kind):
 			r.checkStatus(e.value)
 		case slices.Contains(dropped, name), r.full():
+		case name == "extensions" && t == "CronJobSpec" && r.apiVersion == ownAPIVersion:
+			if !isNull(e.value) {
+				values[name] = r.decode(e.value, schema.CronExtensions, join(path, name))
+			}
 		case !known:
 			r.fault(e.key.Line, join(path, name), "unknown field%s", hint(r.kind, t, name))
 		case !isNull(e.value):

@@ -44,14 +44,14 @@ func (e *Error) Error() string {
 // errors that are found later, such as those of Job.Update. A nil err stays nil.
 func (o Object) Blame(err error) error {
 	var faults []error
-	for _, f := range fieldErrors(err) {
+	for _, f := range fieldErrors(err, false) {
 		faults = append(faults, &Error{o.File, o.Line, title(o.Kind, o.Name), f.Path, f.Detail})
 	}
 	return errors.Join(faults...)
 }
 
 // fieldErrors lists the faults in err, with the paths that they have in a manifest.
-func fieldErrors(err error) jobctl.FieldErrors {
+func fieldErrors(err error, extensionsInSpec bool) jobctl.FieldErrors {
 	if err == nil {
 		return nil
 	}
@@ -61,7 +61,9 @@ func fieldErrors(err error) jobctl.FieldErrors {
 	}
 	faults = slices.Clone(faults)
 	for i := range faults {
-		faults[i].Path = strings.Replace(faults[i].Path, "spec.extensions", extensionsPath, 1)
+		if path := &faults[i].Path; !extensionsInSpec || !strings.HasPrefix(*path, "spec.extensions") {
+			*path = strings.Replace(*path, "spec.extensions", extensionsPath, 1)
+		}
 	}
 	return faults
 }

@@ -2,9 +2,10 @@
 // kubectl does with strict validation, and turns them into specs for jobctl and
 // cronctl.
 //
-// It takes several documents, Lists, CronJobs of batch/v1beta1, generateName and
-// the output of kubectl get. Other kinds are skipped with a note. Every fault is
-// reported with its file, line, object and field.
+// It takes several documents, Lists, CronJobs of batch/v1beta1 and of
+// jobplan.example.com/v1, generateName and the output of kubectl get. Other
+// kinds are skipped with a note. Every fault is reported with its file, line,
+// object and field.
 package manifest
 
 import (
@@ -62,8 +63,8 @@ type reader struct {
 	generated map[string]int      // how many names each generateName has given
 
 	// at is the file and the object that are being read.
-	at     Error
-	kind   string
+	at Error
+	typeMeta
 	values int // in that object so far
 	budget budget
 }
@@ -147,7 +148,9 @@ func (r *reader) resource(node *yaml.Node, implied typeMeta) {
 	case strings.HasSuffix(is.kind, "List") && (builtIn || child(node, "items") != nil):
 		r.list(node, typeMeta{is.apiVersion, strings.TrimSuffix(is.kind, "List")})
 	case ours && is.apiVersion == "batch/v1", is == typeMeta{"batch/v1beta1", KindCronJob}:
-		r.object(node, is.kind)
+		r.object(node, typeMeta{"batch/v1", is.kind})
+	case is == typeMeta{ownAPIVersion, KindCronJob}:
+		r.object(node, is)
 	case ours && builtIn:
 		r.fault(lineOf(node, "apiVersion"), "apiVersion", "must be batch/v1, not %.80q", is.apiVersion)
 	case group == "batch", builtIn && (strings.EqualFold(is.kind, KindJob) || strings.EqualFold(is.kind, KindCronJob)):

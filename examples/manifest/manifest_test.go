@@ -378,3 +378,28 @@ func BenchmarkParse(b *testing.B) {
 		}
 	}
 }
+
+func TestJobplansOwnKindOfCronJob(t *testing.T) {
+	own := edit(cronJob, "batch/v1beta1", "jobplan.example.com/v1")
+	assert.Equal(t, parse(t, cronJob).Objects[0].CronJob, parse(t, own).Objects[0].CronJob)
+
+	extended := own + "  extensions: {jitterSeconds: 5, alsoAt: ['@weekly'], backfill: {request: 1, from: 2030-01-01T00:00:00Z, to: '2030-01-02T00:00:00Z'}}\n"
+	for _, text := range []string{extended, asJSON(t, extended), extended + "status: {running: 0, ledger: 2.AAAA}\n"} {
+		extensions := parse(t, text).Objects[0].CronJob.Extensions
+		assert.EqualValues(t, 5, extensions.JitterSeconds)
+		assert.Equal(t, []string{"@weekly"}, extensions.AlsoAt)
+		assert.Equal(t, 2030, extensions.Backfill.From.Year())
+	}
+
+	for text, want := range map[string]string{
+		own + "  extensions: {jiterSeconds: 5}":      `:11: CronJob "nightly": spec.extensions.jiterSeconds: unknown field`,
+		own + "  extensions: {queue: 1}":             "spec.extensions.queue: must be true or false",
+		own + "  extensions: {queue: true}":          `:11: CronJob "nightly": spec.extensions.queue: needs concurrencyPolicy Forbid`,
+		own + "  extensions: {notAfter: 2030-01-02}": "spec.extensions.notAfter: must be a time",
+		cronJob + "  extensions: {queue: true}":      "spec.extensions: unknown field",
+		edit(extended, "  name: nightly", "  name: nightly\n  annotations: {jobplan/extensions: '{\"trigger\": 1}'}"): "cannot go with spec.extensions",
+	} {
+		_, err := manifest.Parse("f.yaml", []byte(text))
+		assert.ErrorContains(t, err, want)
+	}
+}

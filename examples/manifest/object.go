@@ -28,6 +28,9 @@ const (
 	KindCronJob = "CronJob"
 )
 
+// ownAPIVersion has a CronJob that is batch/v1's, with spec.extensions.
+const ownAPIVersion = "jobplan.example.com/v1"
+
 // ExtensionsAnnotation holds, as JSON, the Extensions of the Job, CronJob or
 // jobTemplate whose metadata it is in.
 const ExtensionsAnnotation = "jobplan/extensions"
@@ -55,20 +58,24 @@ type Object struct {
 }
 
 // object reads a Job or a CronJob.
-func (r *reader) object(node *yaml.Node, kind string) {
-	before := len(r.faults)
-	r.kind, r.values = kind, 0
+func (r *reader) object(node *yaml.Node, is typeMeta) {
+	before, kind := len(r.faults), is.kind
+	r.typeMeta, r.values = is, 0
 	root, _ := r.decode(node, schema.Type(kind), "").(tree)
 	if len(r.faults) > before || r.full() || r.budget.spent() {
 		return
 	}
-	root["apiVersion"], root["kind"] = "batch/v1", kind
+	root["apiVersion"], root["kind"] = is.apiVersion, kind
 	dropGenerated(root)
 	r.generateName(root.at("metadata"))
 
 	o := Object{File: r.at.File, Line: node.Line, Kind: kind}
 	var f faults
-	if f.add("", o.fill(root)); len(f) == 0 {
+	f.checkSpecExtensions(root)
+	if len(f) == 0 {
+		f.add("", o.fill(root))
+	}
+	if len(f) == 0 {
 		f.checkObject(&o, root)
 	}
 	id := identity{kind, cmp.Or(o.Namespace, "default"), o.Name}
@@ -173,8 +180,9 @@ func (o *Object) settings() (any, error) {
 	return job.Spec.Settings, err
 }
 
-// MarshalJSON returns the object as batch/v1, with the defaults of its spec filled
-// in. It has no generated selector or labels, so it can be applied or read again.
+// MarshalJSON returns the object as batch/v1 or as jobplan's own kind, with the defaults of
+// its spec filled in. It has no generated selector or labels, so it can be applied or
+// read again.
 func (o Object) MarshalJSON() ([]byte, error) {
 	var root, spec map[string]json.RawMessage
 	if err := json.Unmarshal(o.written, &root); err != nil {
@@ -230,7 +238,7 @@ func (f *faults) checkObject(o *Object, root tree) {
 		checked.Name = "name"
 	}
 	_, err := checked.settings()
-	*f = append(*f, fieldErrors(err)...)
+	*f = append(*f, fieldErrors(err, len(root.at("spec", "extensions")) > 0)...)
 	if o.Namespace != "" {
 		f.add("metadata.namespace", dnsname.Label(o.Namespace))
 	}
@@ -260,6 +268,23 @@ var jsonKinds = map[reflect.Kind]string{
 	reflect.Slice: "a list",
 }
 
+// checkSpecExtensions finds what the schema cannot in spec.extensions.
+func (f *faults) checkSpecExtensions(root tree) {
+	extensions := root.at("spec", "extensions")
+	if len(extensions) == 0 {
+		return
+	}
+	if text, _ := root.at("metadata", "annotations")[ExtensionsAnnotation].(string); text != "" {
+		f.addf(extensionsPath, "cannot go with spec.extensions: move it there")
+	}
+	text, _ := json.Marshal(extensions) // it was made of JSON values
+	if field := badTime(string(text)); field != "" {
+		f.addf("spec.extensions."+field, mustBeTime)
+	}
+}
+
+const mustBeTime = "must be a time in RFC 3339, such as 2030-01-31T09:00:00Z"
+
 // readExtensions reads the annotation as strictly as the rest of a spec.
 func (f *faults) readExtensions(prefix string, annotations map[string]string, into any) {
 	for _, key := range slices.Sorted(maps.Keys(annotations)) {
@@ -273,7 +298,7 @@ func (f *faults) readExtensions(prefix string, annotations map[string]string, in
 	}
 	unknown, err := strict.UnmarshalStrict([]byte(text), into)
 	if field := badTime(text); err != nil && field != "" {
-		f.addf(prefix+extensionsPath+"."+field, "must be a time in RFC 3339, such as 2030-01-31T09:00:00Z")
+		f.addf(prefix+extensionsPath+"."+field, mustBeTime)
 		return
 	}
 	if isSyntax, _ := strict.SyntaxErrorOffset(err); isSyntax {

@@ -7,8 +7,12 @@ package schema
 
 import (
 	_ "embed"
+	"reflect"
 	"strings"
 	"sync"
+	"time"
+
+	"github.com/jobplan/jobplan/cronctl"
 )
 
 //go:generate go test -run TestFieldsMatchKubernetes -update
@@ -57,5 +61,30 @@ var structs = sync.OnceValue(func() map[Type]map[string]Type {
 		}
 		all[Type(words[0])] = own
 	}
+	describe(all, reflect.TypeFor[cronctl.Extensions]())
 	return all
 })
+
+// CronExtensions is the type of spec.extensions in jobplan's own kind of CronJob.
+const CronExtensions Type = "cronctl.Extensions"
+
+// describe returns the Type of one of the library's settings, and adds its structs to all.
+func describe(all map[Type]map[string]Type, t reflect.Type) Type {
+	switch kind := t.Kind(); {
+	case kind == reflect.Pointer:
+		return describe(all, t.Elem())
+	case kind == reflect.Slice:
+		return "[]" + describe(all, t.Elem())
+	case t == reflect.TypeFor[time.Time]():
+		return String
+	case kind != reflect.Struct:
+		return Type(kind.String())
+	}
+	own := map[string]Type{}
+	for _, field := range reflect.VisibleFields(t) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		own[name] = describe(all, field.Type)
+	}
+	all[Type(t.String())] = own
+	return Type(t.String())
+}

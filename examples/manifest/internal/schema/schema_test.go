@@ -25,7 +25,9 @@ func TestFieldsMatchKubernetes(t *testing.T) {
 		return
 	}
 	require.Equal(t, want, strings.ReplaceAll(fields, "\r", ""), "run go generate")
-	require.Len(t, structs(), len(lines), "two structs have one name")
+	listed := maps.Clone(structs())
+	maps.DeleteFunc(listed, func(t Type, _ map[string]Type) bool { return strings.HasPrefix(string(t), "cronctl.") })
+	require.Len(t, listed, len(lines), "two structs have one name")
 }
 
 // listing holds the line of each struct.
