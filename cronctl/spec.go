@@ -42,21 +42,31 @@ type TemplateMetadata struct {
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
+// +kubebuilder:validation:XValidation:rule="self.?extensions.maxConcurrent.orValue(0) == 0 || !(self.?concurrencyPolicy.orValue('Allow') in ['Forbid', 'Replace'])",message="extensions.maxConcurrent needs concurrencyPolicy Allow"
+// +kubebuilder:validation:XValidation:rule="!self.?extensions.queue.orValue(false) || self.?concurrencyPolicy.orValue('Allow') == 'Forbid' || self.?extensions.maxConcurrent.orValue(0) > 0",message="extensions.queue needs concurrencyPolicy Forbid, or maxConcurrent"
+// +kubebuilder:validation:XValidation:rule="self.?extensions.catchUp.orValue(0) <= 1 || self.?concurrencyPolicy.orValue('Allow') != 'Replace'",message="extensions.catchUp cannot go with concurrencyPolicy Replace"
+// +kubebuilder:validation:XValidation:rule="self.?extensions.catchUp.orValue(0) <= 1 || self.?extensions.queue.orValue(false) || self.?concurrencyPolicy.orValue('Allow') != 'Forbid' && (self.?extensions.maxConcurrent.orValue(0) == 0 || self.extensions.catchUp <= self.extensions.maxConcurrent)",message="extensions.catchUp needs queue when it is more than may run at once"
+
 // Settings is all of a CronJob's spec but its template. A custom resource can inline it beside a
 // template of its own.
 type Settings struct {
 	// Schedule is a cron expression, or a macro such as @daily or "@every 90s". It has five fields,
 	// unless the extensions give a dialect.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=4096
+	// +kubebuilder:validation:XValidation:rule="!self.contains('TZ')",message="must not name a zone with TZ or CRON_TZ: use timeZone"
 	Schedule string `json:"schedule"`
 
 	// TimeZone is the IANA name of the zone in which the schedule is read. The default is UTC,
 	// unless the controller gives another.
 	// +optional
+	// +kubebuilder:validation:MinLength=1
 	TimeZone *string `json:"timeZone,omitempty"`
 
 	// StartingDeadlineSeconds is how late a run may start: a tick of this age is dropped, and does
 	// not count as a missed start. With 0 no tick runs, and plans say so. The default is no deadline.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	StartingDeadlineSeconds *int64 `json:"startingDeadlineSeconds,omitempty"`
 
 	// ConcurrencyPolicy says what a tick does while a run is unfinished. The default is Allow.
@@ -72,12 +82,16 @@ type Settings struct {
 	// unset; a stored CronJob without it keeps all.
 	// +optional
 	// +kubebuilder:default=3
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	SuccessfulJobsHistoryLimit *int32 `json:"successfulJobsHistoryLimit,omitempty"`
 
 	// FailedJobsHistoryLimit is how many runs that failed are kept. New sets it to 1 if it is unset;
 	// a stored CronJob without it keeps all.
 	// +optional
 	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	FailedJobsHistoryLimit *int32 `json:"failedJobsHistoryLimit,omitempty"`
 
 	// Extensions are the settings that batch/v1 lacks.
@@ -86,7 +100,7 @@ type Settings struct {
 }
 
 // ConcurrencyPolicy says what a tick does while a run is unfinished.
-// +kubebuilder:validation:Enum=Allow;Forbid;Replace
+// +kubebuilder:validation:Enum="";Allow;Forbid;Replace
 type ConcurrencyPolicy string
 
 // The concurrency policies.
@@ -95,6 +109,10 @@ const (
 	Forbid  ConcurrencyPolicy = "Forbid"  // the tick is skipped
 	Replace ConcurrencyPolicy = "Replace" // the unfinished run is deleted
 )
+
+// +kubebuilder:validation:XValidation:rule="self.?catchUp.orValue(0) <= 1 || self.?queue.orValue(false) || self.?onMissedStartLimit.orValue('Skip') == 'RunLatest' || (self.?missedStartLimit.orValue(0) > 0 ? self.catchUp < self.missedStartLimit : !has(self.onMissedStartLimit) || self.catchUp < 100)",message="catchUp must be less than the missed-start limit, at which no tick runs"
+// +kubebuilder:validation:XValidation:rule="self.?catchUp.orValue(0) <= 1 || !self.?keepEarliest.orValue(false)",message="keepEarliest cannot go with a catchUp of more than 1"
+// +kubebuilder:validation:XValidation:rule="!has(self.notBefore) || !has(self.notAfter) || self.notBefore <= self.notAfter",message="notAfter must not be before notBefore"
 
 // Extensions are the settings that batch/v1 lacks. Each is off by default.
 type Extensions struct {
@@ -121,6 +139,7 @@ type Extensions struct {
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time
+	// +kubebuilder:validation:Pattern=`T[\d:]{8}(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$`
 	NotBefore *time.Time `json:"notBefore,omitempty"`
 
 	// NotAfter is the latest time that can be a tick.
@@ -128,6 +147,7 @@ type Extensions struct {
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time
+	// +kubebuilder:validation:Pattern=`T[\d:]{8}(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$`
 	NotAfter *time.Time `json:"notAfter,omitempty"`
 
 	// Phase is a time from which @every counts, both forwards and backwards. The default is
@@ -136,22 +156,28 @@ type Extensions struct {
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time
+	// +kubebuilder:validation:Pattern=`T[\d:]{8}(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$`
 	Phase *time.Time `json:"phase,omitempty"`
 
 	// JitterSeconds delays each tick's run by less than this, and never as far as the next tick. The
 	// delay follows from the CronJob's name and UID and the tick. The starting deadline counts from
 	// its end.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	JitterSeconds int64 `json:"jitterSeconds,omitempty"`
 
 	// CatchUp is how many ticks may be waiting to run, be they missed or queued. They run in order,
 	// and beyond this number the oldest are dropped. The default is 1: the latest only.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	CatchUp int32 `json:"catchUp,omitempty"`
 
 	// MaxConcurrent limits the unfinished runs under Allow. A tick that finds so many is treated as
 	// under Forbid.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	MaxConcurrent int32 `json:"maxConcurrent,omitempty"`
 
 	// Queue makes a tick that Forbid or maxConcurrent would skip wait its turn. Forbid with queue
@@ -170,6 +196,9 @@ type Extensions struct {
 	// MissedStartLimit is how many ticks, found due at once, are too many. The default is 100. With
 	// catchUp there is no limit unless this or onMissedStartLimit is set.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
+	// +kubebuilder:validation:XValidation:rule="self != 1",message="must be at least 2: a tick that is due on time counts as 1"
 	MissedStartLimit int32 `json:"missedStartLimit,omitempty"`
 
 	// OnMissedStartLimit says what to do about too many missed starts. The default is Skip.
@@ -178,21 +207,27 @@ type Extensions struct {
 
 	// PauseAfterFailures pauses the CronJob when this many of its runs in a row have failed.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	PauseAfterFailures int32 `json:"pauseAfterFailures,omitempty"`
 
 	// PauseAfterSuccesses pauses the CronJob when this many of its runs have succeeded since it was
 	// set, or since the last such pause.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	PauseAfterSuccesses int32 `json:"pauseAfterSuccesses,omitempty"`
 
 	// Resume is a request number: raise it to end a pause. Suspending and resuming the CronJob, or
 	// removing the setting that paused it, does the same. The ticks of a pause are skipped.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Resume int64 `json:"resume,omitempty"`
 
 	// Trigger is a request number: raise it to ask for one run now, even of a suspended or paused
 	// CronJob. The run waits its turn under Forbid and maxConcurrent, and replaces under Replace.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
 	Trigger int64 `json:"trigger,omitempty"`
 
 	// Backfill asks for a run for each tick of a time in the past. Removing it cancels what is left.
@@ -225,22 +260,27 @@ const (
 	Pause     MissedStartAction = "Pause"     // run none of them, and stop until resumed
 )
 
+// +kubebuilder:validation:XValidation:rule="self.from <= self.to",message="to must not be before from"
+
 // Backfill asks for the ticks from From to To, both included, to be run in order, whether or not
 // they have run before. Its runs replace none and are never skipped: each waits for room.
 type Backfill struct {
 	// Request numbers the backfill. It is taken up once, when the number is higher than any before,
 	// and in place of any that is under way.
+	// +kubebuilder:validation:Minimum=1
 	Request int64 `json:"request"`
 
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time
+	// +kubebuilder:validation:Pattern=`T[\d:]{8}(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$`
 	From time.Time `json:"from"`
 
 	// To is cut back to the time at which the request is taken up.
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:Format=date-time
+	// +kubebuilder:validation:Pattern=`T[\d:]{8}(\.\d+)?(Z|[+-]([01]\d|2[0-3]):[0-5]\d)$`
 	To time.Time `json:"to"`
 }
 

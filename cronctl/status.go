@@ -60,7 +60,8 @@ type Status struct {
 	Ledger Ledger `json:"ledger,omitzero"`
 }
 
-// RunRef refers to a run.
+// RunRef refers to a run. In batch/v1 it has more fields, which a manifest may keep.
+// +kubebuilder:pruning:PreserveUnknownFields
 type RunRef struct {
 	Name string `json:"name"`
 	// +optional

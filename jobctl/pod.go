@@ -132,6 +132,7 @@ type PodCondition struct {
 	Type PodConditionType `json:"type"`
 	// Status is True if it is left empty.
 	// +optional
+	// +kubebuilder:validation:Enum="";"True";"False";Unknown
 	Status ConditionStatus `json:"status,omitempty"`
 }
 

@@ -11,8 +11,11 @@ import (
 // PodFailurePolicy says what a Pod's failure means. The first rule that matches
 // decides, and a failure that none matches is counted.
 type PodFailurePolicy struct {
+	// +kubebuilder:validation:MaxItems=20
 	Rules []FailureRule `json:"rules"`
 }
+
+// +kubebuilder:validation:XValidation:rule="has(self.onExitCodes) != (has(self.onPodConditions) && size(self.onPodConditions) > 0)",message="a rule must have exactly one of onExitCodes and onPodConditions"
 
 // FailureRule has an action and exactly one of the two ways to match.
 type FailureRule struct {
@@ -21,6 +24,7 @@ type FailureRule struct {
 	OnExitCodes *ExitCodes `json:"onExitCodes,omitempty"`
 	// OnPodConditions matches a Pod that has any of these conditions.
 	// +optional
+	// +kubebuilder:validation:MaxItems=20
 	OnPodConditions []PodCondition `json:"onPodConditions,omitempty"`
 }
 
@@ -36,6 +40,9 @@ const (
 	FailJob   FailureAction = "FailJob"   // count it, and give up the Job
 )
 
+// +kubebuilder:validation:XValidation:rule="self.values.isSorted()",message="values must be in ascending order"
+// +kubebuilder:validation:XValidation:rule="self.operator != 'In' || !(0 in self.values)",message="values cannot have 0 with the operator In: that is no failure"
+
 // ExitCodes matches a Pod by how any of its containers exited. A container
 // that exited with 0 is never looked at.
 type ExitCodes struct {
@@ -44,6 +51,11 @@ type ExitCodes struct {
 	ContainerName *string          `json:"containerName,omitempty"`
 	Operator      ExitCodeOperator `json:"operator"`
 	// Values are in ascending order.
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=255
+	// +kubebuilder:validation:items:Minimum=-2147483648
+	// +kubebuilder:validation:items:Maximum=2147483647
 	Values []int32 `json:"values"`
 }
 
@@ -59,16 +71,25 @@ const (
 
 // SuccessPolicy lets an Indexed Job succeed as soon as any of its rules is met.
 type SuccessPolicy struct {
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=20
 	Rules []SuccessRule `json:"rules"`
 }
+
+// +kubebuilder:validation:XValidation:rule="has(self.succeededIndexes) || has(self.succeededCount)",message="a rule must have succeededIndexes, succeededCount or both"
 
 // SuccessRule is met when enough of the indexes that it looks at have succeeded.
 type SuccessRule struct {
 	// SucceededIndexes are the indexes to look at. The default is all.
 	// +optional
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=65536
+	// +kubebuilder:validation:Pattern=`^(\d+(-\d+)?(,\d+(-\d+)?)*)?$`
 	SucceededIndexes *IndexSet `json:"succeededIndexes,omitempty"`
 	// SucceededCount is how many are enough. The default is all that are listed.
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	SucceededCount *int32 `json:"succeededCount,omitempty"`
 }
 

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/jobplan/jobplan/cronctl"
+	"github.com/jobplan/jobplan/jobctl"
 )
 
 // CronJob returns a stored CronJob as the library sees it, with its schedule
@@ -37,8 +39,9 @@ func RefreshCronJob(cronJob *cronctl.CronJob, object *batchv1.CronJob) error {
 			return cronctl.RunRef{Name: ref.Name, UID: string(ref.UID)}
 		}),
 	}
-	if err := readLedger(&object.ObjectMeta, &status.Ledger, &status); err != nil {
-		return err
+	_ = status.Ledger.UnmarshalText([]byte(object.Annotations[LedgerAnnotation])) // the status tells of any fault
+	if err := status.Err(); err != nil {
+		return &AnnotationError{LedgerAnnotation, err}
 	}
 	cronJob.Name, cronJob.UID, cronJob.Created = object.Name, string(object.UID), object.CreationTimestamp.Time
 	cronJob.Spec, cronJob.Status, cronJob.Deleting = spec, status, object.DeletionTimestamp != nil
@@ -117,13 +120,10 @@ func CronSnapshot(jobs []*batchv1.Job, now time.Time, lag time.Duration) cronctl
 			Deleting: job.DeletionTimestamp != nil, Released: released(&job.ObjectMeta),
 		}
 		list := &snapshot.Running
-		if end := ending(job); end != nil {
-			list, run.Finished = &snapshot.Failed, end.LastTransitionTime.Time
-			if end.Type == batchv1.JobComplete {
+		if end, ended := Ending(job); ended {
+			list, run.Finished = &snapshot.Failed, end.LastTransitionTime
+			if end.Type == jobctl.Complete {
 				list = &snapshot.Succeeded
-			}
-			if job.Status.CompletionTime != nil {
-				run.Finished = job.Status.CompletionTime.Time
 			}
 		}
 		if *list == nil {
@@ -135,16 +135,21 @@ func CronSnapshot(jobs []*batchv1.Job, now time.Time, lag time.Duration) cronctl
 }
 
 // Finished reports whether a Job is Complete or Failed.
-func Finished(object *batchv1.Job) bool { return ending(object) != nil }
+func Finished(object *batchv1.Job) bool {
+	_, ended := Ending(object)
+	return ended
+}
 
-func ending(job *batchv1.Job) *batchv1.JobCondition {
-	for i := range job.Status.Conditions {
-		c := &job.Status.Conditions[i]
+// Ending returns whether a Job is Complete or Failed and since when, if it is either.
+func Ending(object *batchv1.Job) (jobctl.Condition, bool) {
+	for i := range object.Status.Conditions {
+		c := &object.Status.Conditions[i]
 		if (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue {
-			return c
+			when := cmp.Or(object.Status.CompletionTime, &c.LastTransitionTime)
+			return jobctl.Condition{Type: jobctl.State(c.Type), Status: jobctl.True, LastTransitionTime: when.Time}, true
 		}
 	}
-	return nil
+	return jobctl.Condition{}, false
 }
 
 // NewJob returns the Job for one of a plan's creations. It is controlled by the

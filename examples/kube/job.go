@@ -8,6 +8,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 
 	"github.com/jobplan/jobplan/examples/kube/internal/seal"
 	"github.com/jobplan/jobplan/jobctl"
@@ -30,9 +31,10 @@ func Job(object *batchv1.Job) (jobctl.Job, error) {
 	if err := checkExtensions(&job.Spec); err != nil {
 		return jobctl.Job{}, err
 	}
-	if err := readLedger(&object.ObjectMeta, &job.Status.Ledger, &job.Status); err != nil {
+	job.Status.Ledger = ledgerOf(object)
+	if err := job.Status.Err(); err != nil {
 		if seal.Due(object) {
-			return jobctl.Job{}, err
+			return jobctl.Job{}, &AnnotationError{LedgerAnnotation, err}
 		}
 		job.Status.Ledger = jobctl.Ledger{} // it came with the manifest, and is not this Job's
 	}
@@ -40,6 +42,26 @@ func Job(object *batchv1.Job) (jobctl.Job, error) {
 		return jobctl.Job{}, &AnnotationError{LedgerAnnotation, errors.New("it is not the one that was saved with the status")}
 	}
 	return job, nil
+}
+
+// ledgers has the latest parsedLedger of the Jobs that were last read or written, by
+// UID. Parsing a ledger takes longer than deciding on it.
+var ledgers = lru.New(128)
+
+type parsedLedger struct {
+	text   string
+	ledger jobctl.Ledger
+}
+
+func ledgerOf(object *batchv1.Job) (ledger jobctl.Ledger) {
+	text := object.Annotations[LedgerAnnotation]
+	entry, _ := ledgers.Get(object.UID)
+	if known, _ := entry.(parsedLedger); known.text == text {
+		return known.ledger
+	}
+	_ = ledger.UnmarshalText([]byte(text)) // the status tells of any fault
+	ledgers.Add(object.UID, parsedLedger{text, ledger})
+	return ledger
 }
 
 // checkExtensions does for the annotation what admission has done for the rest.
@@ -106,6 +128,7 @@ func SetJobStatus(object *batchv1.Job, status jobctl.Status) {
 		object.Status.FailedIndexes = new(status.FailedIndexes.String())
 	}
 	ledger := status.Ledger.String()
+	ledgers.Add(object.UID, parsedLedger{ledger, status.Ledger})
 	annotate(&object.ObjectMeta, LedgerAnnotation, ledger)
 	if status.Finished() {
 		delete(object.Annotations, seal.Annotation)

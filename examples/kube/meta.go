@@ -1,7 +1,6 @@
 package kube
 
 import (
-	"encoding"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -58,7 +57,7 @@ func Controlled[T any, P interface {
 func decodeExtensions[E any](text string) (E, error) {
 	var extensions E
 	faults, err := strictjson.UnmarshalStrict([]byte(text), &extensions)
-	if err = errors.Join(append(faults, err)...); err != nil {
+	if err := errors.Join(append(faults, err)...); err != nil {
 		return extensions, &AnnotationError{ExtensionsAnnotation, err}
 	}
 	return extensions, nil
@@ -73,14 +72,6 @@ func setExtensions[E any](meta *metav1.ObjectMeta, extensions E) error {
 		text = nil
 	}
 	annotate(meta, ExtensionsAnnotation, string(text))
-	return nil
-}
-
-func readLedger(meta *metav1.ObjectMeta, ledger encoding.TextUnmarshaler, status interface{ Err() error }) error {
-	_ = ledger.UnmarshalText([]byte(meta.Annotations[LedgerAnnotation])) // the status tells of any fault
-	if err := status.Err(); err != nil {
-		return &AnnotationError{LedgerAnnotation, err}
-	}
 	return nil
 }
 

@@ -44,8 +44,8 @@ func StampPod(template *corev1.PodTemplateSpec, job jobctl.Job, creation jobctl.
 	if stamp.Hostname != "" {
 		pod.Spec.Hostname = stamp.Hostname
 	}
-	for _, name := range slices.Sorted(maps.Keys(stamp.Env)) {
-		variable := corev1.EnvVar{Name: name, Value: stamp.Env[name]}
+	if index, ok := stamp.Env[jobctl.IndexEnv]; ok { // a stamp has no other variable
+		variable := corev1.EnvVar{Name: jobctl.IndexEnv, Value: index}
 		addEnv(pod.Spec.InitContainers, variable)
 		addEnv(pod.Spec.Containers, variable)
 	}
@@ -61,11 +61,15 @@ func addEnv(containers []corev1.Container, variable corev1.EnvVar) {
 	}
 }
 
+// merged adds to over what only under has.
 func merged(under, over map[string]string) map[string]string {
-	if len(under) == 0 {
-		return over
+	if over == nil {
+		return maps.Clone(under)
 	}
-	all := maps.Clone(under)
-	maps.Copy(all, over)
-	return all
+	for key, value := range under {
+		if _, ok := over[key]; !ok {
+			over[key] = value
+		}
+	}
+	return over
 }

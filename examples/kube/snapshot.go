@@ -61,7 +61,7 @@ func refill(snapshot *jobctl.Snapshot, job *jobctl.Job, pods []*corev1.Pod) {
 	for i, size := range sizes {
 		lists[i] = slices.Grow(lists[i][:0], size)[:size]
 	}
-	snapshot.Running, snapshot.Succeeded, snapshot.Failed = lists[0], lists[1], lists[2]
+	snapshot.Running, snapshot.Succeeded, snapshot.Failed = lists[running], lists[succeeded], lists[failed]
 
 	var next [3]int
 	for i, pod := range pods {
@@ -75,37 +75,55 @@ func refill(snapshot *jobctl.Snapshot, job *jobctl.Job, pods []*corev1.Pod) {
 			job.Identify(list)
 		}
 	}
-	if mode := job.Spec.CompletionMode; mode != nil && *mode == jobctl.Indexed {
-		reader.indexStrays(lists, pods)
+	if indexed(job) {
+		reader.indexAdopted(lists, pods)
 	}
 }
 
-// listOf returns 0, 1 or 2 for a Pod that is running, succeeded or failed.
+func indexed(job *jobctl.Job) bool {
+	return job.Spec.CompletionMode != nil && *job.Spec.CompletionMode == jobctl.Indexed
+}
+
+// The lists of a snapshot.
+const (
+	running = iota
+	succeeded
+	failed
+)
+
 func (r *podReader) listOf(pod *corev1.Pod) int {
-	switch pod.Status.Phase {
-	case corev1.PodSucceeded:
-		return 1
-	case corev1.PodFailed:
-		return 2
+	switch phase := pod.Status.Phase; {
+	case phase == corev1.PodSucceeded:
+		return succeeded
+	case phase == corev1.PodFailed, r.forceEnds && forced(pod):
+		return failed
 	}
-	if grace := pod.DeletionGracePeriodSeconds; r.forceEnds && grace != nil && *grace == 0 && released(&pod.ObjectMeta) {
-		return 2 // it would be gone, but for somebody else's finalizer
-	}
-	return 0
+	return running
 }
 
-// indexStrays finds the index of each Pod whose name does not tell.
-func (r *podReader) indexStrays(lists [3][]jobctl.Pod, pods []*corev1.Pod) {
+// forced reports whether a Pod would be gone, but for somebody else's finalizer.
+func forced(pod *corev1.Pod) bool {
+	grace := pod.DeletionGracePeriodSeconds
+	return grace != nil && *grace == 0 && released(&pod.ObjectMeta)
+}
+
+// indexAdopted finds the index of each Pod whose name does not tell.
+func (r *podReader) indexAdopted(lists [3][]jobctl.Pod, pods []*corev1.Pod) {
 	for _, pod := range pods {
 		list := &lists[r.listOf(pod)]
 		if out := &(*list)[0]; out.Attempt == 0 {
-			index, err := strconv.ParseInt(pod.Annotations[jobctl.IndexKey], 10, 32)
-			if out.Slot = int32(index); err != nil || index < 0 {
-				out.Slot = -1
-			}
-			out.HasIndex = out.Slot >= 0
+			readIndex(out, pod)
 		}
 		*list = (*list)[1:]
+	}
+}
+
+func readIndex(out *jobctl.Pod, pod *corev1.Pod) {
+	out.Slot = -1
+	if text, ok := pod.Annotations[jobctl.IndexKey]; ok {
+		if index, err := strconv.ParseInt(text, 10, 32); err == nil && index >= 0 {
+			out.Slot, out.HasIndex = int32(index), true
+		}
 	}
 }
 

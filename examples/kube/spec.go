@@ -140,7 +140,8 @@ func writeContainers(named []jobctl.TemplateContainer, old []corev1.Container) [
 		if i := slices.IndexFunc(old, func(c corev1.Container) bool { return c.Name == in.Name }); i >= 0 {
 			container = old[i]
 		}
-		if container.RestartPolicy = nil; in.RestartPolicy != "" {
+		container.RestartPolicy = nil
+		if in.RestartPolicy != "" {
 			container.RestartPolicy = new(corev1.ContainerRestartPolicy(in.RestartPolicy))
 		}
 		return container

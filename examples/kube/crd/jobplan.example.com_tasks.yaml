@@ -14,7 +14,23 @@ spec:
     singular: task
   scope: Namespaced
   versions:
-  - name: v1
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Progressing")].reason
+      name: Status
+      type: string
+    - jsonPath: .status.active
+      name: Active
+      type: integer
+    - jsonPath: .status.succeeded
+      name: Succeeded
+      type: integer
+    - jsonPath: .status.failed
+      name: Failed
+      type: integer
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1
     schema:
       openAPIV3Schema:
         description: Task runs a command until it has succeeded often enough.
@@ -43,18 +59,23 @@ spec:
                 description: ActiveDeadlineSeconds is how long after its start the
                   Job fails.
                 format: int64
+                minimum: 1
                 type: integer
               backoffLimit:
                 description: |-
                   BackoffLimit is the number of retries before the Job fails. The default
                   is 6, or no limit with backoffLimitPerIndex.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               backoffLimitPerIndex:
                 description: |-
                   BackoffLimitPerIndex is the number of retries before one index fails.
                   With it, each index has a retry delay of its own.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               command:
                 description: Command is the program and its arguments.
@@ -73,6 +94,8 @@ spec:
                   parallelism is set: that makes a work queue, in which one success means
                   that no more Pods start.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               extensions:
                 description: Extensions are the settings that batch/v1 lacks.
@@ -84,43 +107,66 @@ spec:
                         description: BaseMilliseconds can take the place of baseSeconds,
                           for work that is quick.
                         format: int64
+                        minimum: 0
                         type: integer
                       baseSeconds:
                         description: 'BaseSeconds is the delay after one failure:
                           10, or the cap if that is less.'
                         format: int64
+                        minimum: 0
                         type: integer
                       capMilliseconds:
                         description: CapMilliseconds can take the place of capSeconds.
                         format: int64
+                        minimum: 0
                         type: integer
                       capSeconds:
                         description: 'CapSeconds is the longest delay: 600, or the
                           base if that is more.'
                         format: int64
+                        minimum: 0
                         type: integer
                       factorPercent:
                         description: |-
                           FactorPercent is the growth with each further failure: 200 doubles the
                           delay, and 100 keeps it constant. It is usually 200.
                         format: int32
+                        maximum: 2147483647
+                        minimum: 100
                         type: integer
                       jitterPercent:
                         description: |-
                           JitterPercent shortens each delay by up to this share, from 0 to 100. The
                           amount follows from the Job's UID, the index and the failure count.
                         format: int32
+                        maximum: 100
+                        minimum: 0
                         type: integer
                     type: object
+                    x-kubernetes-validations:
+                    - message: give a delay in seconds or in milliseconds, and not
+                        in both
+                      rule: '!(has(self.baseSeconds) && has(self.baseMilliseconds))
+                        && !(has(self.capSeconds) && has(self.capMilliseconds))'
+                    - message: capSeconds must be at least the base
+                      rule: '!has(self.capSeconds) || self.capSeconds >= self.?baseSeconds.orValue(0)
+                        && double(self.capSeconds) * 1000.0 >= double(self.?baseMilliseconds.orValue(0))'
+                    - message: capMilliseconds must be at least the base
+                      rule: '!has(self.capMilliseconds) || self.capMilliseconds >=
+                        self.?baseMilliseconds.orValue(0) && self.capMilliseconds
+                        / 1000 >= self.?baseSeconds.orValue(0)'
                   indexes:
                     description: Indexes limits an Indexed Job to some of its indexes,
                       as in "1,4-6".
+                    pattern: ^\d+(-\d+)?(,\d+(-\d+)?)*$
                     type: string
                   minParallelism:
                     description: |-
                       MinParallelism makes the Pods a gang. None starts unless this many, or all that
                       are left, fit in the Job's share. Pre-empted below that, the Job gives all back.
                     format: int32
+                    maximum: 2147483647
+                    minimum: 1
                     type: integer
                   noDelayAfterIgnored:
                     description: |-
@@ -132,6 +178,7 @@ spec:
                       PendingTimeoutSeconds stops a Pod that is still pending this long after
                       its creation. It counts as a failure.
                     format: int64
+                    minimum: 1
                     type: integer
                   readyTimeoutSeconds:
                     description: |-
@@ -139,12 +186,14 @@ spec:
                       ready this long after they were asked for. The Job tries again after the retry
                       delay. It needs minParallelism.
                     format: int64
+                    minimum: 1
                     type: integer
                   runTimeoutSeconds:
                     description: |-
                       RunTimeoutSeconds stops a Pod that has run for this long. It counts as a
                       failure.
                     format: int64
+                    minimum: 1
                     type: integer
                   skipWaitingIndexes:
                     description: |-
@@ -158,6 +207,7 @@ spec:
                       message:
                         description: Message is for people, and has at most 32,768
                           bytes.
+                        maxLength: 32768
                         type: string
                       outcome:
                         description: Outcome is Failed, the default, or Complete.
@@ -168,6 +218,8 @@ spec:
                       reason:
                         description: Reason is one word of letters and digits, such
                           as Cancelled. The default is Stopped.
+                        maxLength: 1024
+                        pattern: ^([A-Za-z][A-Za-z0-9]*)?$
                         type: string
                     type: object
                   terminatingTimeoutSeconds:
@@ -175,16 +227,27 @@ spec:
                       TerminatingTimeoutSeconds deletes a Pod by force if it is still there this
                       long after its deletion was asked for. Make it longer than the grace period.
                     format: int64
+                    minimum: 1
                     type: integer
                   totalRunSeconds:
                     description: |-
                       TotalRunSeconds fails the Job once it has spent this long started. Unlike
                       activeDeadlineSeconds, it goes on counting after a suspension.
                     format: int64
+                    minimum: 1
                     type: integer
                 type: object
+                x-kubernetes-validations:
+                - message: readyTimeoutSeconds needs minParallelism
+                  rule: '!has(self.readyTimeoutSeconds) || has(self.minParallelism)'
+              image:
+                default: busybox
+                description: Image has the program.
+                type: string
               managedBy:
                 description: ManagedBy names the controller that is to run the Job.
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?/.+$
                 type: string
               manualSelector:
                 description: ManualSelector leaves the selector and the Pods' labels
@@ -195,11 +258,15 @@ spec:
                   MaxFailedIndexes is how many indexes may fail before the others are
                   given up.
                 format: int32
+                maximum: 100000
+                minimum: 0
                 type: integer
               parallelism:
                 description: Parallelism is the most Pods that run at once. The default
                   is 1.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
               podFailurePolicy:
                 description: PodFailurePolicy says what a Pod's failure means, by
@@ -238,12 +305,23 @@ spec:
                               description: Values are in ascending order.
                               items:
                                 format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
                                 type: integer
+                              maxItems: 255
+                              minItems: 1
                               type: array
+                              x-kubernetes-list-type: set
                           required:
                           - operator
                           - values
                           type: object
+                          x-kubernetes-validations:
+                          - message: values must be in ascending order
+                            rule: self.values.isSorted()
+                          - message: 'values cannot have 0 with the operator In: that
+                              is no failure'
+                            rule: self.operator != 'In' || !(0 in self.values)
                         onPodConditions:
                           description: OnPodConditions matches a Pod that has any
                             of these conditions.
@@ -253,6 +331,11 @@ spec:
                             properties:
                               status:
                                 description: Status is True if it is left empty.
+                                enum:
+                                - ""
+                                - "True"
+                                - "False"
+                                - Unknown
                                 type: string
                               type:
                                 description: PodConditionType names a condition of
@@ -261,10 +344,16 @@ spec:
                             required:
                             - type
                             type: object
+                          maxItems: 20
                           type: array
                       required:
                       - action
                       type: object
+                      x-kubernetes-validations:
+                      - message: a rule must have exactly one of onExitCodes and onPodConditions
+                        rule: has(self.onExitCodes) != (has(self.onPodConditions)
+                          && size(self.onPodConditions) > 0)
+                    maxItems: 20
                     type: array
                 required:
                 - rules
@@ -326,12 +415,22 @@ spec:
                           description: SucceededCount is how many are enough. The
                             default is all that are listed.
                           format: int32
+                          maximum: 2147483647
+                          minimum: 0
                           type: integer
                         succeededIndexes:
                           description: SucceededIndexes are the indexes to look at.
                             The default is all.
+                          maxLength: 65536
+                          pattern: ^(\d+(-\d+)?(,\d+(-\d+)?)*)?$
                           type: string
                       type: object
+                      x-kubernetes-validations:
+                      - message: a rule must have succeededIndexes, succeededCount
+                          or both
+                        rule: has(self.succeededIndexes) || has(self.succeededCount)
+                    maxItems: 20
+                    minItems: 1
                     type: array
                 required:
                 - rules
@@ -343,53 +442,133 @@ spec:
                 description: TTLSecondsAfterFinished is how long a finished Job is
                   kept.
                 format: int32
+                maximum: 2147483647
+                minimum: 0
                 type: integer
             required:
             - command
             type: object
+            x-kubernetes-validations:
+            - message: completionMode cannot be changed, and backoffLimitPerIndex
+                and managedBy cannot be added or removed
+              rule: (self.?completionMode.orValue('NonIndexed') == 'Indexed') == (oldSelf.?completionMode.orValue('NonIndexed')
+                == 'Indexed') && has(self.backoffLimitPerIndex) == has(oldSelf.backoffLimitPerIndex)
+                && has(self.managedBy) == has(oldSelf.managedBy)
+            - message: backoffLimitPerIndex, successPolicy and extensions.indexes
+                need completionMode Indexed
+              rule: self.?completionMode.orValue('NonIndexed') == 'Indexed' || !has(self.backoffLimitPerIndex)
+                && !has(self.successPolicy) && !self.?extensions.indexes.hasValue()
+            - message: the parallelism of an Indexed Job needs completions, and must
+                be at most 100000
+              rule: self.?completionMode.orValue('NonIndexed') != 'Indexed' || !has(self.parallelism)
+                || has(self.completions) && self.parallelism <= 100000
+            - message: maxFailedIndexes needs backoffLimitPerIndex, and must be at
+                most completions
+              rule: '!has(self.maxFailedIndexes) || has(self.backoffLimitPerIndex)
+                && self.maxFailedIndexes <= self.?completions.orValue(1)'
+            - message: with backoffLimitPerIndex and over 100000 completions, maxFailedIndexes
+                is required, and it and parallelism must be at most 10000
+              rule: '!has(self.backoffLimitPerIndex) || self.?completions.orValue(1)
+                <= 100000 || has(self.maxFailedIndexes) && self.maxFailedIndexes <=
+                10000 && self.?parallelism.orValue(1) <= 10000'
+            - message: podReplacementPolicy must be Failed with a podFailurePolicy
+              rule: '!has(self.podFailurePolicy) || self.?podReplacementPolicy.orValue(''Failed'')
+                == ''Failed'''
+            - message: the action FailIndex needs backoffLimitPerIndex
+              rule: has(self.backoffLimitPerIndex) || !has(self.podFailurePolicy)
+                || self.podFailurePolicy.rules.all(r, r.action != 'FailIndex')
+            - message: succeededCount must be at most completions
+              rule: '!has(self.successPolicy) || self.successPolicy.rules.all(r, r.?succeededCount.orValue(0)
+                <= self.?completions.orValue(1))'
+            - message: manualSelector needs a selector
+              rule: '!self.?manualSelector.orValue(false) || has(self.selector)'
+            - message: extensions.noDelayAfterIgnored needs a podFailurePolicy rule
+                whose action is Ignore
+              rule: '!self.?extensions.noDelayAfterIgnored.orValue(false) || has(self.podFailurePolicy)
+                && self.podFailurePolicy.rules.exists(r, r.action == ''Ignore'')'
+            - message: extensions.skipWaitingIndexes needs backoffLimitPerIndex
+              rule: '!self.?extensions.skipWaitingIndexes.orValue(false) || has(self.backoffLimitPerIndex)'
+            - message: parallelism must be 0 or at least extensions.minParallelism
+              rule: self.?parallelism.orValue(1) == 0 || self.?parallelism.orValue(1)
+                >= self.?extensions.minParallelism.orValue(0)
           status:
             description: |-
-              Status is all that has to be remembered of a Job. It has the JSON names of
-              batch/v1, and comes back from JSON with nothing lost. Compare with Equal.
+              JobStatus is the status of a Job in a custom resource. It has the JSON of
+              jobctl.Status, and its conditions are standard ones.
             properties:
               active:
-                description: Active counts the Pods seen that are pending or running,
-                  and are to go on.
+                description: Active counts the Pods that are pending or running, and
+                  are to go on.
                 format: int32
                 type: integer
               completedIndexes:
                 description: CompletedIndexes are the indexes that have succeeded.
                 type: string
               completionTime:
-                description: CompletionTime is when the Job became Complete. A failed
-                  Job has none.
+                description: CompletionTime is when the Job became Complete.
                 format: date-time
                 type: string
               conditions:
+                description: Conditions are those of a Job, and Progressing, whose
+                  reason sums them up.
                 items:
-                  description: Condition records that a Job is, or no longer is, in
-                    a State.
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
                   properties:
                     lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
                       format: date-time
                       type: string
                     message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
                       type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
                     reason:
-                      description: Reason says why something is done, or not done.
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
                       type: string
                     status:
-                      description: ConditionStatus says whether a condition holds.
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
                       type: string
                     type:
-                      description: State is a stage in the life of a Job.
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
                       type: string
                   required:
+                  - lastTransitionTime
+                  - message
+                  - reason
                   - status
                   - type
                   type: object
                 type: array
-                x-kubernetes-list-type: atomic
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
               failed:
                 description: Failed counts the Pods that failed, less those that a
                   rule ignored.
@@ -405,9 +584,29 @@ spec:
                 description: Ready counts the active Pods that are ready.
                 format: int32
                 type: integer
+              share:
+                description: Share is set only for a Job that is given a share.
+                properties:
+                  demand:
+                    description: Demand is how many Pods the Job could use now.
+                    format: int32
+                    type: integer
+                  inUse:
+                    description: InUse is how many places it takes up.
+                    format: int32
+                    type: integer
+                  minShare:
+                    description: MinShare is the least share that is of any use to
+                      it.
+                    format: int32
+                    type: integer
+                required:
+                - demand
+                - inUse
+                - minShare
+                type: object
               startTime:
-                description: StartTime is when the Job last started or resumed. Suspending
-                  clears it.
+                description: StartTime is when the Job last started or resumed.
                 format: date-time
                 type: string
               succeeded:
@@ -416,8 +615,7 @@ spec:
                 format: int32
                 type: integer
               terminating:
-                description: Terminating counts the Pods seen that are stopping or
-                  are to be stopped.
+                description: Terminating counts the Pods that are stopping.
                 format: int32
                 type: integer
             type: object

@@ -15,10 +15,14 @@ kind: ClusterRole
 metadata: {name: jobplan}
 rules:
 - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch]}
-# Where the API server enforces it, blockOwnerDeletion needs jobs/finalizers.
+- {apiGroups: [jobplan.example.com], resources: [cronjobs], verbs: [get, list, watch]}
+# Only CronJobs need this line.
+- {apiGroups: [batch], resources: [jobs], verbs: [create, patch, delete]}
+# Where the API server enforces it, blockOwnerDeletion needs the finalizers subresource.
 - {apiGroups: [batch], resources: [jobs/status, jobs/finalizers], verbs: [update]}
+- {apiGroups: [jobplan.example.com], resources: [cronjobs/status, cronjobs/finalizers], verbs: [update]}
 - {apiGroups: [""], resources: [pods], verbs: [get, list, watch, create, patch, delete]}
-# A Job on hold gives up its Pods if its namespace is being deleted.
+# An owner on hold gives up its children if its namespace is being deleted.
 - {apiGroups: [""], resources: [namespaces], verbs: [get]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 ---

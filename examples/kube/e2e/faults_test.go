@@ -29,22 +29,27 @@ import (
 	"github.com/jobplan/jobplan/examples/kube/internal/cluster"
 )
 
-var killedRuns = flag.Int("killed-runs", 1, "runs of 2,000 completions in which the controller is killed")
+var killedRuns = flag.Int("killed-runs", 1, "runs in which the program is killed")
 
+// This takes both cores, so it runs alone.
 func TestKilledAtRandom(t *testing.T) {
-	const completions = 2000
-	p := setUp(t)
-	for run := range *killedRuns {
-		t.Run(fmt.Sprint(run), func(t *testing.T) {
+	completions, longestLife := 200, 300*time.Millisecond
+	if *long {
+		completions, longestLife = 2000, 1500*time.Millisecond
+	}
+	shared := takePlane(t)
+	for run := range 2 * *killedRuns {
+		p := shared.testing([...]string{controller, taskOperator}[run%2])
+		t.Run(fmt.Sprint(p.program, "/", run/2), func(t *testing.T) {
 			s, random := p.scene(t), rand.New(rand.NewPCG(1, uint64(run)))
-			mode := [...]string{"NonIndexed", "Indexed"}[run%2]
-			s.start(succeed, "", fmt.Sprintf("parallelism: 1000, completions: %d, backoffLimit: 0, completionMode: %s", completions, mode))
+			mode := [...]string{"NonIndexed", "Indexed"}[(run+1)/2%2]
+			s.start(succeed, "", fmt.Sprintf("parallelism: %d, completions: %d, backoffLimit: 0, completionMode: %s", completions/2, completions, mode))
 			// The kills go on while the last Pods are released.
 			kills := 0
 			eventually(t, "the last release", func() bool {
-				controller := runController(t, p.account)
-				time.Sleep(time.Duration(random.Int64N(int64(1500 * time.Millisecond))))
-				controller.Kill()
+				process := p.run(t)
+				time.Sleep(time.Duration(random.Int64N(int64(longestLife))))
+				process.Kill()
 				kills++
 				return kube.Finished(s.job()) && p.kubelet.Held(s.namespace) == 0
 			})
@@ -63,20 +68,20 @@ func (s *scene) clear() {
 	s.deleteJob(metav1.DeletePropagationBackground)
 }
 
-// link is a network between the controller and the API server that can misbehave.
+// link is a network between the program and the API server that can misbehave.
 type link struct {
-	config *rest.Config
 	// Locking one of these holds up the events of that kind.
-	podEvents, jobEvents sync.RWMutex
-	// With late set, the next creation of a Pod gets no answer. The function that makes it is sent on late.
+	childEvents, ownerEvents sync.RWMutex
+	// With late set, the next creation of a child gets no answer. The function that makes it is sent on late.
 	late atomic.Pointer[chan func()]
-	// These count the requests for one Pod.
-	creations, lookups atomic.Int64
+	// These count the requests for one child in the scene.
+	creations, lookups, patches atomic.Int64
 }
 
-func newLink(t *testing.T, p *plane) *link {
+// newLink has the program connect through a link from now on. children is their resource, such as pods.
+func newLink(t *testing.T, s *scene, children string) *link {
 	t.Helper()
-	l := new(link)
+	l, p, collection := new(link), s.plane, "/namespaces/"+s.namespace+"/"+children
 	target, err := url.Parse(p.account.Host)
 	require.NoError(t, err)
 	proxy := httputil.NewSingleHostReverseProxy(target)
@@ -84,15 +89,22 @@ func newLink(t *testing.T, p *plane) *link {
 	require.NoError(t, err)
 	proxy.ModifyResponse = func(response *http.Response) error {
 		if u := response.Request.URL; u.Query().Has("watch") {
-			response.Body = gated{response.Body, map[string]*sync.RWMutex{"/api/v1/pods": &l.podEvents, "/apis/batch/v1/jobs": &l.jobEvents}[u.Path]}
+			gate := &l.ownerEvents
+			if strings.HasSuffix(u.Path, "/"+children) {
+				gate = &l.childEvents
+			}
+			response.Body = gated{response.Body, gate}
 		}
 		return nil
 	}
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Method == http.MethodGet && strings.Contains(r.URL.Path, "/pods/") {
+		if r.Method == http.MethodGet && strings.Contains(r.URL.Path, collection+"/") {
 			l.lookups.Add(1)
 		}
-		if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, "/pods") {
+		if r.Method == http.MethodPatch && strings.Contains(r.URL.Path, collection+"/") {
+			l.patches.Add(1)
+		}
+		if r.Method == http.MethodPost && strings.HasSuffix(r.URL.Path, collection) {
 			l.creations.Add(1)
 			if late := l.late.Swap(nil); late != nil {
 				body, _ := io.ReadAll(r.Body)
@@ -106,7 +118,7 @@ func newLink(t *testing.T, p *plane) *link {
 		proxy.ServeHTTP(w, r)
 	}))
 	t.Cleanup(server.Close)
-	l.config = &rest.Config{Host: server.URL}
+	p.account = &rest.Config{Host: server.URL}
 	return l
 }
 
@@ -134,75 +146,81 @@ func hold(t *testing.T, gate *sync.RWMutex) (release func()) {
 const lingering = 2500 * time.Millisecond
 
 func TestALaggingPodCache(t *testing.T) {
-	p := setUp(t)
-	l := newLink(t, p)
-	runController(t, l.config)
-	s := p.scene(t)
-	release := hold(t, &l.podEvents)
-	s.start(cluster.Stuck, "", "")
-	eventually(t, "the Pod", func() bool { return p.kubelet.Created(s.namespace) == 1 })
-	s.edit("spec: {activeDeadlineSeconds: 1}")
-	time.Sleep(lingering)
-	assert.False(t, kube.Finished(s.job()), "it finished while its Pod ran")
+	forJobs(t, func(t *testing.T, p *plane) {
+		s := p.scene(t)
+		l := newLink(t, s, "pods")
+		p.run(t)
+		release := hold(t, &l.childEvents)
+		s.start(cluster.Stuck, "", "")
+		eventually(t, "the Pod", func() bool { return p.kubelet.Created(s.namespace) == 1 })
+		s.edit("spec: {activeDeadlineSeconds: 1}")
+		time.Sleep(lingering)
+		assert.False(t, kube.Finished(s.job()), "it finished while its Pod ran")
 
-	release()
-	s.awaitStatus("the deletion", func(status batchv1.JobStatus) bool { return *status.Terminating == 1 })
-	s.exit(143, s.listPods()...)
-	s.ends(outcome{"Failed", "DeadlineExceeded", 0, 1, 1})
-	assert.EqualValues(t, 1, l.creations.Load())
+		release()
+		s.awaitStatus("the deletion", func(status batchv1.JobStatus) bool { return *status.Terminating == 1 })
+		s.exit(143, s.listPods()...)
+		s.ends(outcome{"Failed", "DeadlineExceeded", 0, 1, 1})
+		assert.EqualValues(t, 1, l.creations.Load())
+	})
 }
 
 func TestANameThatIsTakenBeforeTheCacheShowsIt(t *testing.T) {
-	p := setUp(t)
-	l := newLink(t, p)
-	runController(t, l.config)
-	s := p.scene(t)
-	release := hold(t, &l.podEvents)
-	s.takeFirstName()
-	eventually(t, "the answer", func() bool { return l.lookups.Load() > 0 })
-	release()
-	s.ends(completes(1, 0, 2))
-	assert.EqualValues(t, 2, l.creations.Load())
+	forJobs(t, func(t *testing.T, p *plane) {
+		s := p.scene(t)
+		l := newLink(t, s, "pods")
+		p.run(t)
+		release := hold(t, &l.childEvents)
+		s.takeFirstName()
+		eventually(t, "the answer", func() bool { return l.lookups.Load() > 0 })
+		release()
+		s.ends(completes(1, 0, 2))
+		assert.EqualValues(t, 2, l.creations.Load())
+	})
 }
 
 func TestALaggingJobCache(t *testing.T) {
-	p := setUp(t)
-	l := newLink(t, p)
-	runController(t, l.config)
-	s := p.scene(t)
-	s.start(cluster.Run, "", "completions: 3")
-	first := s.running(1)
-	release := hold(t, &l.jobEvents)
-	s.exit(0, first...)
-	second := s.running(1) // its own writes are enough to go on
+	forJobs(t, func(t *testing.T, p *plane) {
+		s := p.scene(t)
+		l := newLink(t, s, "pods")
+		p.run(t)
+		s.start(cluster.Run, "", "completions: 3")
+		first := s.running(1)
+		release := hold(t, &l.ownerEvents)
+		s.exit(0, first...)
+		second := s.running(1) // its own writes are enough to go on
 
-	s.edit("spec: {suspend: true}")
-	s.exit(0, second...)
-	time.Sleep(lingering)
-	release()
-	assert.EqualValues(t, 2, s.awaitCondition(batchv1.JobSuspended).Status.Succeeded)
-	assert.EqualValues(t, 2, l.creations.Load())
+		s.edit("spec: {suspend: true}")
+		s.exit(0, second...)
+		time.Sleep(lingering)
+		release()
+		assert.EqualValues(t, 2, s.awaitCondition(batchv1.JobSuspended).Status.Succeeded)
+		assert.EqualValues(t, 2, l.creations.Load())
+	})
 }
 
 // The Job is given up while the creation of its Pod has had no answer.
 func TestACreationWithNoAnswer(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct{ crash, lands bool }{
 		"lands after a timeout": {lands: true},
 		"lands after a crash":   {lands: true, crash: true},
 		"never lands":           {},
 	} {
-		t.Run(name, func(t *testing.T) {
-			p := setUp(t)
-			l, late := newLink(t, p), make(chan func(), 1)
-			l.late.Store(&late)
-			controller := runController(t, l.config, "-request-timeout=4s")
+		test := func(t *testing.T, p *plane) {
+			if p.program != controller && !c.crash && !*long {
+				t.Skip("an operator's requests time out after 30 s: give -long")
+			}
 			s := p.scene(t)
+			l, late := newLink(t, s, "pods"), make(chan func(), 1)
+			l.late.Store(&late)
+			process := p.run(t, "-request-timeout=4s")
 			s.start(cluster.Stuck, "", "activeDeadlineSeconds: 1")
 			land := <-late
 			if c.crash {
-				controller.Kill()
+				process.Kill()
 				time.Sleep(time.Second) // till the deadline, or the next controller would create the Pod
-				runController(t, l.config)
+				p.run(t)
 			}
 			require.False(t, kube.Finished(s.awaitCondition(batchv1.JobFailureTarget)), "it finished while a Pod could still appear")
 			want := outcome{"Failed", "DeadlineExceeded", 0, 0, 0}
@@ -213,6 +231,7 @@ func TestACreationWithNoAnswer(t *testing.T) {
 				want.pods = 1
 			}
 			s.ends(want)
-		})
+		}
+		t.Run(name, func(t *testing.T) { forJobs(t, test) })
 	}
 }

@@ -4,12 +4,14 @@ package e2e
 
 import (
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -19,10 +21,10 @@ import (
 
 func TestDeletionLeavesNoPodOnTheFinalizer(t *testing.T) {
 	const spec = "parallelism: 3, completions: 3"
-	for name, down := range map[string]bool{"the controller runs": false, "the controller is down": true} {
-		t.Run(name, func(t *testing.T) {
-			p := setUp(t)
-			controller := runController(t, p.account)
+	t.Parallel()
+	for name, down := range map[string]bool{"the program runs": false, "the program is down": true} {
+		test := func(t *testing.T, p *plane) {
+			process := p.run(t)
 			background, foreground, orphan, remade, held, namespace := p.scene(t), p.scene(t), p.scene(t), p.scene(t), p.scene(t), p.scene(t)
 			all := []*scene{background, foreground, orphan, remade, held, namespace}
 			for _, s := range all {
@@ -32,19 +34,20 @@ func TestDeletionLeavesNoPodOnTheFinalizer(t *testing.T) {
 				s.running(3)
 			}
 			if down {
-				controller.Kill()
+				process.Kill()
 			}
 			background.deleteJob(metav1.DeletePropagationBackground)
 			foreground.deleteJob(metav1.DeletePropagationForeground)
 			orphan.deleteJob(metav1.DeletePropagationOrphan)
 			remade.deleteJob(metav1.DeletePropagationBackground)
 			remade.start(succeed, "", spec)
-			held.edit("metadata: {annotations: {jobplan/extensions: bad}}")
+			fault, _, _ := held.fault()
+			held.edit(fault)
 			held.deleteJob(metav1.DeletePropagationForeground)
 			require.NoError(t, p.Client.CoreV1().Namespaces().Delete(t.Context(), namespace.namespace, metav1.DeleteOptions{}))
 			if down {
 				eventually(t, "orphans", func() bool { return orphan.listPods()[2].OwnerReferences == nil })
-				runController(t, p.account)
+				p.run(t)
 			}
 
 			for _, s := range []*scene{background, foreground, held, namespace} {
@@ -53,17 +56,18 @@ func TestDeletionLeavesNoPodOnTheFinalizer(t *testing.T) {
 			remade.ends(completes(3, 0, 6))
 			orphan.awaitReleases()
 			assert.Len(t, orphan.listPods(), 3)
-		})
+		}
+		t.Run(name, func(t *testing.T) { forJobs(t, test) })
 	}
 }
 
 func TestAPodThatABuiltInControllerTookIsReleased(t *testing.T) {
 	p := setUp(t)
-	controller := runController(t, p.account)
+	process := p.run(t)
 	s := p.scene(t)
 	job := s.start(cluster.Run, "", "parallelism: 2, completions: 2, "+manualSelector)
 	pods := s.running(2)
-	controller.Kill()
+	process.Kill()
 
 	template := job.Spec.Template.DeepCopy()
 	template.Spec.RestartPolicy = corev1.RestartPolicyAlways
@@ -78,7 +82,7 @@ func TestAPodThatABuiltInControllerTookIsReleased(t *testing.T) {
 	s.handOver(pods[1], kube.OwnerReference(heir))
 	s.deleteJob(metav1.DeletePropagationBackground)
 
-	runController(t, p.account)
+	p.run(t)
 	eventually(t, "the releases", func() bool { return !slices.ContainsFunc(s.listPods(), tracked) })
 }
 
@@ -103,7 +107,7 @@ func (s *scene) startByHand(spec string, change func(*corev1.Pod)) {
 
 func TestTheFinalizersOfOtherControllersStay(t *testing.T) {
 	p := setUp(t)
-	runController(t, p.account)
+	p.run(t)
 	stays := func(change func(*corev1.Pod), then func(*scene)) func(*testing.T, *scene) {
 		return func(t *testing.T, s *scene) {
 			s.startByHand("managedBy: "+byHand, change)
@@ -125,6 +129,39 @@ func TestTheFinalizersOfOtherControllersStay(t *testing.T) {
 	})
 }
 
+func TestAJobThatAnEarlierReleaseLeftHalfDone(t *testing.T) {
+	if *otherController == "" {
+		t.Skip("give -other-controller")
+	}
+	p := setUp(t)
+	for _, mode := range []string{"NonIndexed", "Indexed"} {
+		s, earlier := p.scene(t), p.launchFile(t, *otherController)
+		s.start(cluster.Run, noDelay, "parallelism: 100, completions: 600, backoffLimit: 20, completionMode: "+mode)
+		pods := s.running(100)
+		s.exit(1, pods[:7]...)
+		s.awaitStatus("the failures", func(status batchv1.JobStatus) bool { return status.Failed == 7 })
+		for range 3 {
+			pods = s.running(100)
+			s.exit(0, pods[:90]...)
+		}
+		// It dies as it counts, creates and releases, and more Pods end while no controller runs.
+		earlier.Kill()
+		s.exit(1, pods[90:93]...)
+		s.exit(0, pods[93:96]...)
+		left := s.job()
+		require.True(t, strings.HasPrefix(left.Annotations[kube.LedgerAnnotation], "1."))
+		t.Logf("%s: left with %d succeeded, %d failed and %d Pods held", mode, left.Status.Succeeded, left.Status.Failed, s.kubelet.Held(s.namespace))
+
+		process := p.run(t)
+		eventually(t, "the end", func() bool {
+			s.exit(0, slices.DeleteFunc(s.listPods(), func(pod corev1.Pod) bool { return pod.Status.Phase != corev1.PodRunning })...)
+			return kube.Finished(s.job())
+		})
+		s.ends(completes(600, 10, 610))
+		process.Kill()
+	}
+}
+
 func TestPodsOfTheFirstReleaseAreCountedAndReleased(t *testing.T) {
 	p := setUp(t)
 	goesOn, orphaned, deleted := p.scene(t), p.scene(t), p.scene(t)
@@ -142,7 +179,7 @@ func TestPodsOfTheFirstReleaseAreCountedAndReleased(t *testing.T) {
 	orphaned.deleteJob(metav1.DeletePropagationOrphan)
 	deleted.deleteJob(metav1.DeletePropagationBackground)
 
-	runController(t, p.account)
+	p.run(t)
 	goesOn.exit(0, goesOn.running(1)...)
 	goesOn.ends(completes(3, 0, 3))
 	orphaned.awaitReleases()

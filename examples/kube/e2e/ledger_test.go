@@ -33,7 +33,7 @@ func (s *scene) send(verb string, saved *batchv1.Job) {
 
 func TestASpoiltLedgerIsRestored(t *testing.T) {
 	p := setUp(t)
-	runController(t, p.account)
+	p.run(t)
 	p.play(t, map[string]func(*testing.T, *scene){
 		"removed, emptied or damaged": func(_ *testing.T, s *scene) {
 			s.start(cluster.Run, "", "completions: 3")
@@ -98,7 +98,7 @@ func TestASpoiltLedgerIsRestored(t *testing.T) {
 
 func TestALedgerSpoiltUnseenHoldsTheJobUntilItIsPutBack(t *testing.T) {
 	p := setUp(t)
-	controller := runController(t, p.account)
+	process := p.run(t)
 	s := p.scene(t)
 	removed := s.start(cluster.Run, "", "completions: 3")
 	first := s.running(1)
@@ -108,7 +108,7 @@ func TestALedgerSpoiltUnseenHoldsTheJobUntilItIsPutBack(t *testing.T) {
 	beforeAPod := s.job()
 	s.edit("spec: {parallelism: 2}")
 	rest := s.running(2)
-	controller.Kill()
+	process.Kill()
 	sound, damaged := s.job(), s.job()
 	damaged.Annotations["jobplan/ledger"] = "1.oops"
 
@@ -117,11 +117,11 @@ func TestALedgerSpoiltUnseenHoldsTheJobUntilItIsPutBack(t *testing.T) {
 	} {
 		saved.Spec = sound.Spec
 		s.send("replace", saved)
-		controller = runController(t, p.account)
+		process = p.run(t)
 		s.awaitEvent("DamagedLedger", says)
-		controller.Kill()
+		process.Kill()
 	}
-	runController(t, p.account)
+	p.run(t)
 	s.exit(0, rest...)
 	assert.EqualValues(t, 1, s.job().Status.Succeeded)
 	s.send("replace", sound)

@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
@@ -16,17 +15,10 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/kubernetes/scheme"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/cache"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/jobplan/jobplan/cronctl"
 	"github.com/jobplan/jobplan/examples/kube"
-	tasks "github.com/jobplan/jobplan/examples/kube/crd/v1"
 	"github.com/jobplan/jobplan/examples/kube/internal/cluster"
-	"github.com/jobplan/jobplan/examples/kube/minimal"
 	"github.com/jobplan/jobplan/jobctl"
 	"github.com/jobplan/jobplan/jobctl/jobtest"
 	"github.com/jobplan/jobplan/jobctl/sim"
@@ -144,100 +136,6 @@ func TestTheStatusOfAHundredThousandPodsIsAccepted(t *testing.T) {
 	s.deleteJob(metav1.DeletePropagationBackground)
 }
 
-func (p *plane) typedClient(t *testing.T) client.Client {
-	t.Helper()
-	types := runtime.NewScheme()
-	require.NoError(t, scheme.AddToScheme(types))
-	tasks.AddToScheme(types)
-	config := rest.CopyConfig(p.Config)
-	config.ContentType = "" // custom resources have no protobuf
-	c, err := client.New(config, client.Options{Scheme: types, FieldValidation: metav1.FieldValidationStrict})
-	require.NoError(t, err)
-	return c
-}
-
-func (p *plane) installCRDs(t *testing.T) client.Client {
-	t.Helper()
-	p.kubectl(t, "apply", "--warnings-as-errors", "-f", "../crd")
-	p.kubectl(t, "wait", "--for=condition=Established", "--timeout=3m", "-f", "../crd")
-	c := p.typedClient(t)
-	eventually(t, "discovery", func() bool { return c.List(t.Context(), new(tasks.TaskList), client.InNamespace("none")) == nil })
-	return c
-}
-
-func TestAnInformerListsTasksWhoseStatusIsUnreadable(t *testing.T) {
-	p := setUp(t)
-	namespace, c := p.scene(t).namespace, p.installCRDs(t)
-	statuses := map[string]string{"sound": `{"succeeded": 1}`, "ledger": `{"ledger": "1.oops"}`, "later": `{"ledger": "99.AAAA"}`, "indexes": `{"completedIndexes": "0-"}`}
-	for name, status := range statuses {
-		task := &tasks.Task{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: tasks.TaskSpec{Command: []string{"true"}}}
-		require.NoError(t, c.Create(t.Context(), task))
-		p.kubectl(t, "-n", namespace, "patch", "task", name, "--subresource=status", "--type=merge", "-p", `{"status": `+status+`}`)
-	}
-	config := rest.CopyConfig(p.Config)
-	config.ContentType = ""
-	informers, err := cache.New(config, cache.Options{Scheme: c.Scheme()})
-	require.NoError(t, err)
-	go func() { _ = informers.Start(t.Context()) }()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
-	defer cancel()
-	require.True(t, informers.WaitForCacheSync(ctx))
-	var list tasks.TaskList
-	require.NoError(t, informers.List(ctx, &list, client.InNamespace(namespace)))
-	require.Len(t, list.Items, len(statuses))
-
-	for _, task := range list.Items {
-		job := jobctl.Job{Name: task.Name, UID: string(task.UID), Status: task.Status}
-		job.Spec.Template.Spec.RestartPolicy = jobctl.RestartNever
-		if _, err := jobctl.Reconcile(job, jobctl.Snapshot{Now: time.Now()}); task.Name == "sound" {
-			require.NoError(t, err)
-		} else {
-			require.ErrorAs(t, err, new(*jobctl.UnreadableError), task.Name)
-		}
-		require.NoError(t, c.Status().Update(t.Context(), &task))
-		assert.JSONEq(t, statuses[task.Name], p.kubectl(t, "-n", namespace, "get", "task", task.Name, "-o", "jsonpath={.status}"))
-	}
-}
-
-func TestCustomResourcesComeBackUnchanged(t *testing.T) {
-	p := setUp(t)
-	meta, c := metav1.ObjectMeta{Namespace: p.scene(t).namespace, GenerateName: "task-"}, p.installCRDs(t)
-
-	for seed := range 20 {
-		h := history(seed)
-		spec := tasks.TaskSpec{Settings: h.Job.Spec.Settings, Command: []string{"true"}}
-		task := &tasks.Task{ObjectMeta: meta, Spec: *spec.DeepCopy()}
-		require.NoError(t, c.Create(t.Context(), task))
-		for _, round := range h.Rounds[:min(10, len(h.Rounds))] {
-			task.Status = *round.Plan.Status.DeepCopy()
-			require.NoError(t, c.Status().Update(t.Context(), task))
-			var stored tasks.Task
-			require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(task), &stored))
-			require.True(t, stored.Status.Equal(round.Plan.Status), "seed %d", seed)
-			require.JSONEq(t, marshal(t, spec), marshal(t, stored.Spec))
-		}
-	}
-
-	start := time.Date(2030, 1, 1, 0, 0, 30, 0, time.UTC)
-	cronJob, err := cronctl.New("often", "uid", start, cronctl.Spec{Settings: cronctl.Settings{
-		Schedule: "* * * * *", TimeZone: new("Europe/Paris"),
-		Extensions: cronctl.Extensions{JitterSeconds: 5, Backfill: &cronctl.Backfill{Request: 1, From: start.Add(-2 * time.Minute), To: start}},
-	}})
-	require.NoError(t, err)
-	plan, err := cronctl.Reconcile(cronJob, cronctl.Snapshot{Now: start.Add(time.Minute), Running: []cronctl.Run{{Name: "by-hand", UID: "1"}}})
-	require.NoError(t, err)
-	require.NotEmpty(t, plan.Create)
-	spec := tasks.CronTaskSpec{Settings: cronJob.Spec.Settings, Task: tasks.TaskSpec{Command: []string{"true"}}}
-	cronTask := &tasks.CronTask{ObjectMeta: meta, Spec: *spec.DeepCopy()}
-	require.NoError(t, c.Create(t.Context(), cronTask))
-	cronTask.Status = *plan.Status.DeepCopy()
-	require.NoError(t, c.Status().Update(t.Context(), cronTask))
-	var stored tasks.CronTask
-	require.NoError(t, c.Get(t.Context(), client.ObjectKeyFromObject(cronTask), &stored))
-	assert.JSONEq(t, marshal(t, plan.Status), marshal(t, stored.Status))
-	assert.JSONEq(t, marshal(t, spec), marshal(t, stored.Spec))
-}
-
 func TestACronJobKeepsItsLedgerInAStatusWrite(t *testing.T) {
 	s := setUp(t).scene(t)
 	cronJobs := s.Client.BatchV1().CronJobs(s.namespace)
@@ -264,51 +162,20 @@ func TestACronJobKeepsItsLedgerInAStatusWrite(t *testing.T) {
 	assert.True(t, cronJob.Status.Equal(plan.Status))
 }
 
-func TestTheMinimalController(t *testing.T) {
-	p := setUp(t)
-	c := p.typedClient(t)
-	for fate, want := range map[string]outcome{succeed: completes(3, 0, 3), cluster.Fail: {"Failed", "BackoffLimitExceeded", 0, 2, 2}} {
-		s := p.scene(t)
-		s.start(fate, noDelay, "managedBy: "+byHand+", completions: 3, backoffLimit: 1")
-		eventually(t, "the end", func() bool {
-			object := s.job()
-			_, err := minimal.Reconcile(t.Context(), c, object)
-			require.NoError(t, err)
-			return kube.Finished(object)
-		})
-		s.ends(want)
-	}
-}
-
-// Each of these controllers has a lag of over half a minute.
+// A new leader has a lag of over half a minute.
 func TestFailedFollowsAsSoonAsAStoppedPodHasGone(t *testing.T) {
-	p := setUp(t)
-	c := p.typedClient(t)
-	for name, manager := range map[string]string{"minimal": byHand, "a new leader": kube.ManagedBy} {
-		t.Run(name, func(t *testing.T) {
-			s := p.scene(t)
-			await := func(what string, holds func(*batchv1.Job) bool) {
-				eventually(t, what, func() bool {
-					if manager == byHand {
-						_, err := minimal.Reconcile(t.Context(), c, s.job())
-						require.NoError(t, err)
-					}
-					return holds(s.job())
-				})
-			}
-			first := runController(t, p.account)
-			s.start(cluster.Stuck, "", "managedBy: "+manager)
-			await("the Pod", func(job *batchv1.Job) bool { return job.Status.Active == 1 })
-			s.edit("spec: {activeDeadlineSeconds: 1}")
-			await("the release", func(*batchv1.Job) bool { return !tracked(s.firstPod()) })
+	forJobs(t, func(t *testing.T, p *plane) {
+		s, first := p.scene(t), p.run(t)
+		s.start(cluster.Stuck, "", "")
+		s.running(1)
+		s.edit("spec: {activeDeadlineSeconds: 1}")
+		s.awaitReleases()
 
-			first.Kill() // or it would remember the Pod, and report it lost
-			s.deletePod(s.firstPod(), *metav1.NewDeleteOptions(0))
-			runController(t, p.account)
-			start := time.Now()
-			await("the end", kube.Finished)
-			t.Logf("Failed came after %v", time.Since(start))
-			assert.Less(t, time.Since(start), 20*time.Second)
-		})
-	}
+		first.Kill() // or it would remember the Pod, and report it lost
+		s.deletePod(s.firstPod(), *metav1.NewDeleteOptions(0))
+		p.run(t)
+		start := time.Now()
+		s.awaitCondition(batchv1.JobFailed)
+		assert.Less(t, time.Since(start), 20*time.Second)
+	})
 }

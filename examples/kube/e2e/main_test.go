@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -19,69 +18,131 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	v1 "github.com/jobplan/jobplan/examples/kube/crd/v1"
 	"github.com/jobplan/jobplan/examples/kube/internal/cluster"
 )
 
 const fastQPS = 2000
 
-// atExit holds what ends the things that tests share.
-var atExit []func()
+// Tests mostly wait, so several run at once. Each has a control plane to itself.
+const mostPlanes = 4
+
+var (
+	long     = flag.Bool("long", false, "also run the tests that take minutes, and the others at their full size")
+	patience = flag.Duration("patience", 3*time.Minute, "how long to wait for anything")
+	showLogs = flag.Bool("logs", false, "show each program's log")
+
+	// planes has the control planes that no test is using.
+	planes = make(chan *plane, 64)
+	// binaries is the directory of the programs under test.
+	binaries string
+)
 
 func TestMain(m *testing.M) {
+	_ = flag.Set("test.parallel", strconv.Itoa(mostPlanes))
+	log.SetLogger(klog.New(log.NullLogSink{}))
 	code := m.Run()
-	for _, end := range atExit {
-		end()
+	for range len(planes) {
+		(<-planes).stop()
 	}
+	_ = os.RemoveAll(binaries)
 	os.Exit(code)
 }
 
-// plane is a control plane with a stand-in kubelet, and the controller's RBAC.
+// The programs under test. Each has a ServiceAccount of its name.
+const (
+	controller       = "controller"
+	taskOperator     = "task-operator"
+	cronTaskOperator = "crontask-operator"
+)
+
+// plane is a control plane with a stand-in kubelet, and with the project's CRDs and RBAC.
 type plane struct {
 	*cluster.Cluster
 	kubelet *cluster.Kubelet
-	// account is the controller's ServiceAccount. No controller gets more.
+	// typed is an administrator's client that knows the custom resources.
+	typed  client.Client
+	tokens map[string]string
+	stop   func()
+
+	// program is the one under test, and account how it connects. It gets no other rights.
+	program string
 	account *rest.Config
-	stop    func()
 }
 
-func startPlane(qps int) (_ *plane, err error) {
+func startPlane(t testing.TB, qps int) *plane {
+	t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
-	p := new(plane)
-	if p.Cluster, err = cluster.Start(ctx, qps); err != nil {
-		cancel()
-		return nil, err
+	started, err := cluster.Start(ctx, qps)
+	p := &plane{Cluster: started, tokens: map[string]string{}, stop: func() { cancel(); _ = started.Stop() }}
+	require.NoError(t, err)
+	defer func() {
+		if p.kubelet == nil {
+			p.stop()
+		}
+	}()
+	p.kubectl(t, "apply", "--warnings-as-errors", "-f", "../crd", "-f", "../deploy/rbac.yaml", "-f", "../deploy/operators-rbac.yaml", "-f", "testdata/trainingruns.yaml")
+	for _, program := range []string{controller, taskOperator, cronTaskOperator} {
+		token, err := p.Client.CoreV1().ServiceAccounts("jobplan").CreateToken(ctx, program, &authenticationv1.TokenRequest{
+			Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(12 * 3600))},
+		}, metav1.CreateOptions{})
+		require.NoError(t, err)
+		p.tokens[program] = token.Status.Token
 	}
-	p.stop = func() { cancel(); _ = p.Stop() }
-	_, applyErr := p.tryKubectl("apply", "-f", "../deploy/rbac.yaml")
-	token, tokenErr := p.tryKubectl("create", "token", "controller", "-n", "jobplan", "--duration", "12h")
-	p.account = &rest.Config{Host: p.Config.Host, TLSClientConfig: p.Config.TLSClientConfig, BearerToken: strings.TrimSpace(token)}
+	p.kubectl(t, "wait", "--for=condition=Established", "--timeout=3m", "crd", "--all")
+	p.typed, err = client.New(p.jsonConfig(), client.Options{Scheme: testScheme, FieldValidation: metav1.FieldValidationStrict})
+	require.NoError(t, err)
+	for _, list := range []client.ObjectList{new(v1.TaskList), new(v1.CronTaskList), new(v1.CronJobList), new(TrainingRunList)} {
+		eventually(t, "discovery", func() bool { return p.typed.List(ctx, list) == nil })
+	}
 	p.kubelet, err = cluster.StartKubelet(ctx, p.Client)
-	if err = errors.Join(applyErr, tokenErr, err); err != nil {
-		p.stop()
-	}
-	return p, err
+	require.NoError(t, err)
+	return p.testing(controller)
 }
 
-var sharedPlane = sync.OnceValues(func() (*plane, error) {
-	p, err := startPlane(fastQPS)
-	if err == nil {
-		atExit = append(atExit, p.stop)
-	}
-	return p, err
-})
+var testScheme = func() *runtime.Scheme {
+	types := runtime.NewScheme()
+	utilruntime.Must(scheme.AddToScheme(types))
+	v1.AddToScheme(types)
+	types.AddKnownTypes(v1.GroupVersion, new(TrainingRun), new(TrainingRunList))
+	return types
+}()
 
-var controllerProgram = sync.OnceValues(func() (string, error) {
-	dir, err := os.MkdirTemp("", "jobplan-controller-")
+// jsonConfig is the administrator's, for custom resources, which have no protobuf.
+func (p *plane) jsonConfig() *rest.Config {
+	config := rest.CopyConfig(p.Config)
+	config.ContentType = ""
+	return config
+}
+
+// testing returns a view of the plane in which another program is under test.
+func (p *plane) testing(program string) *plane {
+	view := *p
+	view.program = program
+	view.account = &rest.Config{Host: p.Config.Host, TLSClientConfig: p.Config.TLSClientConfig, BearerToken: p.tokens[program]}
+	return &view
+}
+
+var build = sync.OnceValue(func() (err error) {
+	binaries, err = os.MkdirTemp("", "jobplan-programs-")
 	if err != nil {
-		return "", err
+		return err
 	}
-	atExit = append(atExit, func() { _ = os.RemoveAll(dir) })
-	if out, err := exec.Command("go", "build", "-o", dir, "../cmd/controller").CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w: %s", err, out)
+	out, err := exec.Command("go", "build", "-o", binaries, "../cmd/"+controller, "../cmd/"+taskOperator, "../cmd/"+cronTaskOperator).CombinedOutput()
+	if err != nil {
+		return fmt.Errorf("%w: %s", err, out)
 	}
-	return filepath.Join(dir, "controller"), nil
+	return nil
 })
 
 func needPrograms(t testing.TB) {
@@ -93,16 +154,41 @@ func needPrograms(t testing.TB) {
 	require.NoError(t, err)
 }
 
-// setUp returns the shared plane. The test fails if a Job's status is refused during it.
+// setUp has a test of the controller run beside others.
 func setUp(t *testing.T) *plane {
 	t.Helper()
+	t.Parallel()
+	return takePlane(t)
+}
+
+// takePlane lends a plane to a test, which fails if a status is refused as invalid.
+func takePlane(t *testing.T) (p *plane) {
+	t.Helper()
 	needPrograms(t)
-	p, err := sharedPlane()
-	require.NoError(t, err)
-	refused := func() int { return p.requests(t, `resource="jobs"`, `subresource="status"`, `code="422"`) }
+	select {
+	case p = <-planes:
+	default:
+		p = startPlane(t, fastQPS)
+	}
+	t.Cleanup(func() { planes <- p })
+	refused := func() int { return p.requests(t, `subresource="status"`, `verb="PUT"`, `code="422"`) }
 	before := refused()
 	t.Cleanup(func() { assert.Equal(t, before, refused(), "status writes refused as invalid") })
-	return p
+	return p.testing(controller)
+}
+
+// forJobs runs a test on batch/v1 Jobs under the controller, and on Tasks under their operator.
+func forJobs(t *testing.T, test func(*testing.T, *plane)) {
+	t.Helper()
+	forPrograms(t, test, controller, taskOperator)
+}
+
+func forPrograms(t *testing.T, test func(*testing.T, *plane), programs ...string) {
+	t.Helper()
+	t.Parallel()
+	for _, program := range programs {
+		t.Run(program, func(t *testing.T) { test(t, setUp(t).testing(program)) })
+	}
 }
 
 // requests returns how many requests the API server has answered with all those labels.
@@ -146,39 +232,50 @@ func (p *plane) kubectl(t testing.TB, args ...string) string {
 	return out
 }
 
-// launch starts a controller that ends with the test, and must have been refused nothing.
-func launch(t testing.TB, config *rest.Config, args ...string) *cluster.Process {
+// launch starts the program, which ends with the test, and must have been refused nothing.
+// Only the controller takes arguments.
+func (p *plane) launch(t testing.TB, args ...string) *cluster.Process {
 	t.Helper()
-	program, err := controllerProgram()
-	require.NoError(t, err)
+	require.NoError(t, build())
+	return p.launchFile(t, filepath.Join(binaries, p.program), args...)
+}
+
+func (p *plane) launchFile(t testing.TB, file string, args ...string) *cluster.Process {
+	t.Helper()
 	dir := t.TempDir()
 	kubeconfig := filepath.Join(dir, "kubeconfig")
-	require.NoError(t, cluster.WriteKubeconfig(kubeconfig, config))
-	defaults := []string{"-kubeconfig", kubeconfig, "-leader-elect=false", "-qps", strconv.Itoa(fastQPS), "-burst", strconv.Itoa(cluster.Burst(fastQPS))}
-	controller, err := cluster.StartProcess(filepath.Join(dir, "log"), program, append(defaults, args...)...)
+	require.NoError(t, cluster.WriteKubeconfig(kubeconfig, p.account))
+	command := []string{"KUBECONFIG=" + kubeconfig, file}
+	if p.program == controller {
+		command = append(command, "-leader-elect=false", "-qps", strconv.Itoa(fastQPS), "-burst", strconv.Itoa(cluster.Burst(fastQPS)))
+		command = append(command, args...)
+	}
+	process, err := cluster.StartProcess(filepath.Join(dir, "log"), "env", command...)
 	require.NoError(t, err)
 	t.Cleanup(func() {
-		controller.Kill()
-		log := controller.Log()
+		process.Kill()
+		log := process.Log()
 		assert.Empty(t, alarming.FindString(log))
 		if t.Failed() || *showLogs {
-			t.Logf("the controller's log ends:\n%s", log[max(0, len(log)-8000):])
+			t.Logf("the log of %s ends:\n%s", p.program, log[max(0, len(log)-8000):])
 		}
 	})
-	return controller
+	return process
 }
 
 // alarming finds a request that RBAC refused, a panic, or with GOFLAGS=-race a race.
-var alarming = regexp.MustCompile(`(?i).*(jobplan:controller\S* cannot|cannot set blockOwnerDeletion|panic|data race).*`)
+var alarming = regexp.MustCompile(`(?i).*(serviceaccount:jobplan:\S* cannot|cannot set blockOwnerDeletion|panic|data race).*`)
 
-var showLogs = flag.Bool("logs", false, "show each controller's log")
-
-// runController also waits until the controller is at work.
-func runController(t testing.TB, config *rest.Config, args ...string) *cluster.Process {
+// run also waits until the program is at work. An operator need not wait for the Lease of one that was killed.
+func (p *plane) run(t testing.TB, args ...string) *cluster.Process {
 	t.Helper()
-	controller := launch(t, config, args...)
-	awaitLog(t, controller, "Starting workers")
-	return controller
+	if p.program != controller {
+		lease := strings.TrimSuffix(p.program, "-operator") + "s"
+		require.NoError(t, client.IgnoreNotFound(p.Client.CoordinationV1().Leases("jobplan").Delete(t.Context(), lease, metav1.DeleteOptions{})))
+	}
+	process := p.launch(t, args...)
+	awaitLog(t, process, `"Starting workers" controller="`+map[string]string{controller: "job-pod", taskOperator: "task-pod", cronTaskOperator: "crontask-task"}[p.program])
+	return process
 }
 
 func awaitLog(t testing.TB, p *cluster.Process, text string) {
@@ -194,7 +291,7 @@ func awaitLog(t testing.TB, p *cluster.Process, text string) {
 // eventually waits long enough for a loaded machine.
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); !holds(); time.Sleep(30 * time.Millisecond) {
+	for deadline := time.Now().Add(*patience); !holds(); time.Sleep(30 * time.Millisecond) {
 		require.True(t, time.Now().Before(deadline), "timed out waiting for %s", what)
 	}
 }

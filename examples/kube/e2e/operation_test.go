@@ -21,7 +21,7 @@ import (
 
 func TestKubectl(t *testing.T) {
 	p := setUp(t)
-	runController(t, p.account)
+	p.run(t)
 	s := p.scene(t)
 	for range 2 {
 		p.kubectl(t, "-n", s.namespace, "apply", "-f", "../deploy/sample-job.yaml")
@@ -38,7 +38,7 @@ func TestKubectl(t *testing.T) {
 
 func TestAJobOfABuiltInCronJob(t *testing.T) {
 	p := setUp(t)
-	runController(t, p.account)
+	p.run(t)
 	s := p.scene(t)
 	job := s.newJob(succeed, `{"indexes": "1,2"}`, "completions: 4, completionMode: Indexed")
 	cronJobs := p.Client.BatchV1().CronJobs(s.namespace)
@@ -61,31 +61,32 @@ func TestAJobOfABuiltInCronJob(t *testing.T) {
 }
 
 func TestOnlyTheLeaderRunsJobs(t *testing.T) {
-	p := setUp(t)
-	leader := runController(t, p.account, "-leader-elect")
-	standby := launch(t, p.account, "-leader-elect")
-	awaitLog(t, standby, "acquire leader lease")
-	s := p.scene(t)
-	s.start(cluster.Run, "", "completions: 2")
-	pods := s.running(1)
-	assert.NotContains(t, standby.Log(), "Starting workers")
+	forJobs(t, func(t *testing.T, p *plane) {
+		leader := p.run(t, "-leader-elect")
+		standby := p.launch(t, "-leader-elect")
+		awaitLog(t, standby, "acquire leader lease")
+		s := p.scene(t)
+		s.start(cluster.Run, "", "completions: 2")
+		pods := s.running(1)
+		assert.NotContains(t, standby.Log(), "Starting workers")
 
-	assert.Zero(t, leader.Terminate())
-	s.exit(0, pods...)
-	s.exit(0, s.running(1)...)
-	s.ends(completes(2, 0, 2))
+		assert.Zero(t, leader.Terminate())
+		s.exit(0, pods...)
+		s.exit(0, s.running(1)...)
+		s.ends(completes(2, 0, 2))
+	})
 }
 
 func TestPortsAreOpenOnlyIfAskedFor(t *testing.T) {
 	p := setUp(t)
-	quiet := runController(t, p.account)
+	quiet := p.run(t)
 	assert.Zero(t, listeners(t, quiet.PID()))
 	quiet.Kill()
 
 	ports, err := cluster.FreePorts(2)
 	require.NoError(t, err)
 	metrics, health := "127.0.0.1:"+ports[0], "127.0.0.1:"+ports[1]
-	serving := runController(t, p.account, "-metrics-address", metrics, "-health-address", health)
+	serving := p.run(t, "-metrics-address", metrics, "-health-address", health)
 	s := p.scene(t)
 	s.start(succeed, "", "completions: 3")
 	s.ends(completes(3, 0, 3))
@@ -139,7 +140,8 @@ func TestManifests(t *testing.T) {
 		"update leases/kube-scheduler -n kube-system": false,
 		"create leases -n kube-system":                false,
 		"update jobs":                                 false,
-		"delete jobs":                                 false,
+		"update cronjobs.jobplan.example.com":         false,
+		"delete cronjobs":                             false,
 		"get secrets":                                 false,
 		"create pods --subresource=exec":              false,
 		"patch pods --subresource=status":             false,

@@ -54,61 +54,71 @@ func (s *scene) denyByWebhook() {
 
 // Each of these refusals has the status code of an invalid Pod.
 func TestARefusedPodIsTriedAgainAndIsNoFailure(t *testing.T) {
-	p := setUp(t)
-	runController(t, p.account)
-	// outlast runs a Job that one failure would fail, and lifts the refusal with kubectl delete.
-	outlast := func(s *scene, says string, cause ...string) {
-		job := s.newJob(succeed, "", `parallelism: 20, completions: 20, completionMode: Indexed, backoffLimitPerIndex: 0,
-			template: {spec: {containers: [{name: main, image: none, resources: {requests: {cpu: 2}}}]}}`)
-		s.awaitRefusal(job)
-		s.create(job)
-		s.awaitEvent("FailedCreate", says)
-		p.kubectl(s.t, append([]string{"-n", s.namespace, "delete"}, cause...)...)
-		s.ends(completes(20, 0, 20))
-	}
-	p.play(t, map[string]func(*testing.T, *scene){
-		"admission policy": func(t *testing.T, s *scene) {
-			p.kubectl(t, "apply", "-f", "testdata/freeze.yaml")
-			p.kubectl(t, "label", "namespace", s.namespace, "frozen=yes")
-			outlast(s, "denied request", "-f", "testdata/freeze.yaml")
-		},
-		"webhook": func(_ *testing.T, s *scene) {
-			s.denyByWebhook()
-			outlast(s, "denied the request", "validatingwebhookconfiguration", s.namespace)
-		},
-		"LimitRange": func(t *testing.T, s *scene) {
-			p.kubectl(t, "-n", s.namespace, "apply", "-f", "testdata/limits.yaml")
-			outlast(s, "cpu limit", "limitrange", "small")
-		},
-		"never valid": func(_ *testing.T, s *scene) {
-			// The API server checks this in a Pod, but not in a template.
-			s.start(succeed, "", `backoffLimit: 0, template: {spec: {containers: [{name: main, image: " none"}]}}`)
-			s.awaitEvent("FailedCreate", "whitespace")
-			s.edit("spec: {activeDeadlineSeconds: 2}")
-			s.ends(outcome{"Failed", "DeadlineExceeded", 0, 0, 0})
-		},
+	forJobs(t, func(t *testing.T, p *plane) {
+		p.run(t)
+		// outlast runs a Job that one failure would fail, and lifts the refusal with kubectl delete.
+		outlast := func(s *scene, says string, cause ...string) {
+			job := s.newJob(succeed, "", "parallelism: 20, completions: 20, completionMode: Indexed, backoffLimitPerIndex: 0")
+			if p.program == controller {
+				job.Spec.Template.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2")}
+			}
+			s.awaitRefusal(job)
+			s.create(job)
+			s.awaitEvent("FailedCreate", says)
+			p.kubectl(s.t, append([]string{"-n", s.namespace, "delete"}, cause...)...)
+			s.ends(completes(20, 0, 20))
+		}
+		p.play(t, map[string]func(*testing.T, *scene){
+			"admission policy": func(t *testing.T, s *scene) {
+				p.kubectl(t, "apply", "-f", "testdata/freeze.yaml")
+				p.kubectl(t, "label", "namespace", s.namespace, "frozen=yes")
+				outlast(s, "denied request", "-f", "testdata/freeze.yaml")
+			},
+			"webhook": func(_ *testing.T, s *scene) {
+				s.denyByWebhook()
+				outlast(s, "denied the request", "validatingwebhookconfiguration", s.namespace)
+			},
+			"LimitRange": func(t *testing.T, s *scene) {
+				s.onlyBatch()
+				p.kubectl(t, "-n", s.namespace, "apply", "-f", "testdata/limits.yaml")
+				outlast(s, "cpu limit", "limitrange", "small")
+			},
+			"never valid": func(_ *testing.T, s *scene) {
+				// The API server checks this in a Pod, but not in a template.
+				s.start(succeed, "", `backoffLimit: 0, template: {spec: {containers: [{name: main, image: " none"}]}}`)
+				s.awaitEvent("FailedCreate", "whitespace")
+				s.edit("spec: {activeDeadlineSeconds: 2}")
+				s.ends(outcome{"Failed", "DeadlineExceeded", 0, 0, 0})
+			},
+		})
 	})
 }
 
-func TestCreationStartsSlowlyAndWaitsForQuota(t *testing.T) {
-	p := setUp(t)
-	runController(t, p.account)
-	s := p.scene(t)
-	// No quota controller runs, so the status is written here.
-	quotas := p.Client.CoreV1().ResourceQuotas(s.namespace)
-	none := corev1.ResourceList{corev1.ResourcePods: resource.MustParse("0")}
-	quota, err := quotas.Create(t.Context(), &corev1.ResourceQuota{ObjectMeta: metav1.ObjectMeta{Name: "none"}, Spec: corev1.ResourceQuotaSpec{Hard: none}}, metav1.CreateOptions{})
-	require.NoError(t, err)
+// exhaustQuota allows none of a resource. No quota controller runs, so the status is written here.
+func (s *scene) exhaustQuota(name corev1.ResourceName) (lift func()) {
+	s.t.Helper()
+	quotas, none := s.Client.CoreV1().ResourceQuotas(s.namespace), corev1.ResourceList{name: resource.MustParse("0")}
+	quota, err := quotas.Create(s.t.Context(), &corev1.ResourceQuota{ObjectMeta: s.meta(), Spec: corev1.ResourceQuotaSpec{Hard: none}}, metav1.CreateOptions{})
+	require.NoError(s.t, err)
 	quota.Status = corev1.ResourceQuotaStatus{Hard: none, Used: none}
-	_, err = quotas.UpdateStatus(t.Context(), quota, metav1.UpdateOptions{})
-	require.NoError(t, err)
-	s.awaitRefusal(s.newJob(succeed, "", ""))
+	_, err = quotas.UpdateStatus(s.t.Context(), quota, metav1.UpdateOptions{})
+	require.NoError(s.t, err)
+	return func() { require.NoError(s.t, quotas.Delete(s.t.Context(), work, metav1.DeleteOptions{})) }
+}
 
-	refused := func() int { return p.requests(t, `resource="pods"`, `verb="POST"`, `code="403"`) }
-	before := refused()
-	s.start(succeed, "", "parallelism: 100, completions: 100, backoffLimit: 0")
-	s.awaitEvent("FailedCreate", "exceeded quota")
-	require.NoError(t, quotas.Delete(t.Context(), quota.Name, metav1.DeleteOptions{}))
-	s.ends(completes(100, 0, 100))
-	assert.Less(t, refused()-before, 16)
+func TestCreationStartsSlowlyAndWaitsForQuota(t *testing.T) {
+	forJobs(t, func(t *testing.T, p *plane) {
+		p.run(t)
+		s := p.scene(t)
+		lift := s.exhaustQuota(corev1.ResourcePods)
+		s.awaitRefusal(s.newJob(succeed, "", ""))
+
+		refused := func() int { return p.requests(t, `resource="pods"`, `verb="POST"`, `code="403"`) }
+		before := refused()
+		s.start(succeed, "", "parallelism: 100, completions: 100, backoffLimit: 0")
+		s.awaitEvent("FailedCreate", "exceeded quota")
+		lift()
+		s.ends(completes(100, 0, 100))
+		assert.Less(t, refused()-before, 16)
+	})
 }

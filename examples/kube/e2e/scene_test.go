@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -14,18 +13,25 @@ import (
 	"github.com/stretchr/testify/require"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	batchclient "k8s.io/client-go/kubernetes/typed/batch/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
 	"github.com/jobplan/jobplan/examples/kube"
+	v1 "github.com/jobplan/jobplan/examples/kube/crd/v1"
 	"github.com/jobplan/jobplan/examples/kube/internal/cluster"
 	"github.com/jobplan/jobplan/examples/kube/internal/seal"
+	"github.com/jobplan/jobplan/jobctl"
 )
 
-// scene is a namespace of its own, for one Job named work.
+// scene is a namespace of its own, for one Job named work. For the Task operator the Job is
+// stored as a Task.
 type scene struct {
 	*plane
 	t         testing.TB
@@ -48,8 +54,9 @@ func (p *plane) scene(t testing.TB) *scene {
 	eventually(t, "the namespace", func() bool { return p.TakesPods(t.Context(), name) == nil })
 	s := &scene{p, t, name, p.Client.BatchV1().Jobs(name), p.Client.CoreV1().Pods(name)}
 	t.Cleanup(func() {
-		if job, err := s.jobs.Get(context.Background(), work, metav1.GetOptions{}); err == nil && t.Failed() {
-			t.Logf("the Job's status: %s", &job.Status)
+		if t.Failed() {
+			out, _ := p.tryKubectl("-n", name, "get", "jobs,tasks,crontasks,jcj,trainingruns", "--field-selector=metadata.name="+work, "-o", "jsonpath={..status}")
+			t.Logf("the status: %s", out)
 		}
 	})
 	return s
@@ -75,9 +82,58 @@ func (s *scene) newJob(fate, extensions, spec string) *batchv1.Job {
 
 func (s *scene) create(job *batchv1.Job) *batchv1.Job {
 	s.t.Helper()
+	if s.program == taskOperator {
+		return s.createTask(job)
+	}
+	return s.createJob(job)
+}
+
+func (s *scene) createJob(job *batchv1.Job) *batchv1.Job {
+	s.t.Helper()
 	job, err := s.jobs.Create(s.t.Context(), job, metav1.CreateOptions{})
 	require.NoError(s.t, err)
 	return job
+}
+
+// createTask skips the test if the Job's template has more than a Task can say.
+func (s *scene) createTask(job *batchv1.Job) *batchv1.Job {
+	s.t.Helper()
+	template := &job.Spec.Template
+	if template.Finalizers != nil || !equality.Semantic.DeepEqual(template.Spec, s.newJob("", "", "").Spec.Template.Spec) {
+		s.t.Skip("a Task has no Pod template")
+	}
+	spec, err := kube.JobSpec(job)
+	require.NoError(s.t, err)
+	task := &v1.Task{ObjectMeta: s.meta(), Spec: v1.TaskSpec{Settings: spec.Settings, Command: []string{"true"}}}
+	task.Labels = labels.Merge(template.Labels, template.Annotations)
+	require.NoError(s.t, s.typed.Create(s.t.Context(), task))
+	return s.asJob(task)
+}
+
+// asJob shows a Task, and any hold, as a batch/v1 Job would.
+func (s *scene) asJob(task *v1.Task) *batchv1.Job {
+	s.t.Helper()
+	job, spec := &batchv1.Job{ObjectMeta: task.ObjectMeta}, jobctl.Spec{Settings: task.Spec.Settings}
+	spec.Template.Spec.RestartPolicy = jobctl.RestartNever
+	require.NoError(s.t, kube.SetJobSpec(job, spec))
+	status := task.Status.Job()
+	if c := meta.FindStatusCondition(task.Status.Conditions, "Progressing"); c != nil && c.Reason == "InvalidSpec" {
+		status.Conditions = append(status.Conditions, jobctl.Condition{Type: "OnHold", Status: jobctl.True, Reason: "InvalidSpec", Message: c.Message})
+	}
+	kube.SetJobStatus(job, status)
+	return job
+}
+
+func (s *scene) meta() metav1.ObjectMeta {
+	return metav1.ObjectMeta{Namespace: s.namespace, Name: work}
+}
+
+// owner returns an object that names the Job or the Task.
+func (s *scene) owner() client.Object {
+	if s.program == taskOperator {
+		return &v1.Task{ObjectMeta: s.meta()}
+	}
+	return &batchv1.Job{ObjectMeta: s.meta()}
 }
 
 func (s *scene) start(fate, extensions, spec string) *batchv1.Job {
@@ -88,8 +144,24 @@ func (s *scene) start(fate, extensions, spec string) *batchv1.Job {
 // edit applies a merge patch, which is YAML, to the Job.
 func (s *scene) edit(patch string) {
 	s.t.Helper()
-	_, err := s.jobs.Patch(s.t.Context(), work, types.MergePatchType, s.json(patch), metav1.PatchOptions{})
-	require.NoError(s.t, err)
+	require.NoError(s.t, s.typed.Patch(s.t.Context(), s.owner(), client.RawPatch(types.MergePatchType, s.json(patch))))
+}
+
+// extend sets extensions, which are JSON.
+func (s *scene) extend(extensions string) {
+	s.t.Helper()
+	if s.program == taskOperator {
+		s.edit("spec: {extensions: " + extensions + "}")
+	} else {
+		s.edit("metadata: {annotations: {jobplan/extensions: '" + extensions + "'}}")
+	}
+}
+
+// onlyBatch skips a test of what a Task does not have.
+func (s *scene) onlyBatch() {
+	if s.program != controller {
+		s.t.Skip("this is about batch/v1")
+	}
 }
 
 func (s *scene) editPod(name, patch string, subresource ...string) {
@@ -107,9 +179,12 @@ func (s *scene) json(text string) []byte {
 
 func (s *scene) job() *batchv1.Job {
 	s.t.Helper()
-	job, err := s.jobs.Get(s.t.Context(), work, metav1.GetOptions{})
-	require.NoError(s.t, err)
-	return job
+	owner := s.owner()
+	require.NoError(s.t, s.typed.Get(s.t.Context(), client.ObjectKeyFromObject(owner), owner))
+	if task, ok := owner.(*v1.Task); ok {
+		return s.asJob(task)
+	}
+	return owner.(*batchv1.Job)
 }
 
 func (s *scene) awaitStatus(what string, holds func(batchv1.JobStatus) bool) (job *batchv1.Job) {
@@ -206,7 +281,7 @@ func (s *scene) deletePod(pod corev1.Pod, options metav1.DeleteOptions) {
 
 func (s *scene) deleteJob(policy metav1.DeletionPropagation) {
 	s.t.Helper()
-	require.NoError(s.t, s.jobs.Delete(s.t.Context(), work, metav1.DeleteOptions{PropagationPolicy: &policy}))
+	require.NoError(s.t, s.typed.Delete(s.t.Context(), s.owner(), client.PropagationPolicy(policy)))
 }
 
 func (s *scene) awaitEvent(reason, text string) {

@@ -32,7 +32,7 @@ func (s *scene) firstPod() corev1.Pod {
 
 func TestTimeouts(t *testing.T) {
 	p := setUp(t)
-	runController(t, p.account)
+	p.run(t)
 	p.play(t, map[string]func(*testing.T, *scene){
 		"pending again after a reboot": func(t *testing.T, s *scene) {
 			s.start(cluster.Pending, "", onFailure)
@@ -41,7 +41,7 @@ func TestTimeouts(t *testing.T) {
 			status.Phase, status.ContainerStatuses[0].State = corev1.PodPending, corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "PodInitializing"}}
 			s.setStatus(pod, status)
 			time.Sleep(time.Second)
-			s.edit(`metadata: {annotations: {jobplan/extensions: '{"pendingTimeoutSeconds": 1}'}}`)
+			s.extend(`{"pendingTimeoutSeconds": 1}`)
 			time.Sleep(lingering)
 			assert.Zero(t, s.job().Status.Failed)
 		},

@@ -1,5 +1,5 @@
 // Command controller runs each Kubernetes Job whose spec.managedBy is
-// github.com/jobplan/jobplan.
+// github.com/jobplan/jobplan, and each CronJob of jobplan.example.com/v1.
 package main
 
 import (
@@ -11,16 +11,21 @@ import (
 	"path/filepath"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/util/flowcontrol"
 	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/manager/signals"
 	"sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/jobplan/jobplan/examples/kube/internal/controller"
+	"github.com/jobplan/jobplan/examples/kube"
+	v1 "github.com/jobplan/jobplan/examples/kube/crd/v1"
+	"github.com/jobplan/jobplan/examples/kube/reconciler"
 )
 
 func main() {
@@ -36,7 +41,7 @@ func run(args []string) error {
 		kubeconfig = flags.String("kubeconfig", os.Getenv("KUBECONFIG"), "`files` that say where the cluster is; none inside a cluster")
 		qps        = flags.Float64("qps", 20, "requests a second to the API server")
 		burst      = flags.Int("burst", 30, "requests that may go at once above that rate")
-		workers    = flags.Int("workers", 5, "Jobs that are reconciled at once")
+		workers    = flags.Int("workers", 5, "Jobs, and CronJobs, that are reconciled at once")
 		timeout    = flags.Duration("request-timeout", 30*time.Second, "when the API server is to give up on a request")
 		elect      = flags.Bool("leader-elect", true, "run Jobs only while holding the Lease; turn off only if no other copy runs")
 		namespace  = flags.String("lease-namespace", "kube-system", "`namespace` of the Lease, the same for all copies")
@@ -55,7 +60,11 @@ func run(args []string) error {
 		return err
 	}
 	log.SetLogger(klog.Background())
-	mgr, err := manager.New(config, manager.Options{
+	limited := rest.CopyConfig(config)
+	limited.RateLimiter = flowcontrol.NewTokenBucketRateLimiter(float32(*qps), *burst)
+	mgr, err := manager.New(limited, manager.Options{
+		Cache:                   cache.Options{DefaultTransform: slim},
+		LeaderElectionConfig:    config,
 		LeaderElection:          *elect,
 		LeaderElectionID:        "jobplan",
 		LeaderElectionNamespace: *namespace,
@@ -67,15 +76,29 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
+	v1.AddToScheme(mgr.GetScheme())
+	options := reconciler.Options{Workers: *workers, RequestTimeout: *timeout}
 	err = errors.Join(
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("ping", healthz.Ping),
-		controller.Add(mgr, controller.Options{QPS: float32(*qps), Burst: *burst, Workers: *workers, RequestTimeout: *timeout}),
+		reconciler.BatchJobs(mgr, options),
+		mgr.Add(cronJobs(mgr, options)),
 	)
 	if err != nil {
 		return err
 	}
 	return mgr.Start(signals.SetupSignalHandler())
+}
+
+// slim keeps little of the Jobs that others manage.
+func slim(object any) (any, error) {
+	if job, ok := object.(*batchv1.Job); ok {
+		job.ManagedFields = nil
+		if manager := job.Spec.ManagedBy; manager == nil || *manager != kube.ManagedBy {
+			job.Annotations, job.Spec, job.Status = nil, batchv1.JobSpec{ManagedBy: manager}, batchv1.JobStatus{}
+		}
+	}
+	return object, nil
 }
 
 // findCluster does not fall back on ~/.kube/config: a controller should not start

@@ -36,7 +36,8 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	if _, err = cluster.StartKubelet(ctx, c.Client); err == nil {
+	_, err = cluster.StartKubelet(ctx, c.Client)
+	if err == nil {
 		fmt.Printf("export KUBECONFIG=%s\n", c.Kubeconfig)
 		<-ctx.Done()
 	}

@@ -90,10 +90,11 @@ func (c *Cluster) start(ctx context.Context, qps int) error {
 	}
 	ready := func() (err error) {
 		// The API server has made its certificate by the time that it listens.
-		if err = dial(ports[2]); err != nil {
+		if err := dial(ports[2]); err != nil {
 			return err
 		}
-		if c.Client, err = kubernetes.NewForConfig(c.Config); err != nil {
+		c.Client, err = kubernetes.NewForConfig(c.Config)
+		if err != nil {
 			return err
 		}
 		return c.Client.Discovery().RESTClient().Get().AbsPath("/readyz").Timeout(5 * time.Second).Do(ctx).Error()

@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -15,8 +16,8 @@ import (
 	"k8s.io/client-go/util/workqueue"
 )
 
-// FateAnnotation on a Pod tells the Kubelet what to make of it. Without it the Pod
-// succeeds at once.
+// FateAnnotation on a Pod tells the Kubelet what to make of it. So does a label of that
+// name. Without either the Pod succeeds at once.
 const FateAnnotation = "stand-in/fate"
 
 // The fates.
@@ -96,7 +97,7 @@ func (k *Kubelet) tend(ctx context.Context, key string) error {
 		return err
 	}
 	cached := object.(*corev1.Pod)
-	pods, phase, fate := k.client.CoreV1().Pods(cached.Namespace), cached.Status.Phase, cached.Annotations[FateAnnotation]
+	pods, phase, fate := k.client.CoreV1().Pods(cached.Namespace), cached.Status.Phase, cmp.Or(cached.Annotations[FateAnnotation], cached.Labels[FateAnnotation])
 	deleted, ended := cached.DeletionTimestamp != nil, phase == corev1.PodSucceeded || phase == corev1.PodFailed
 	var status corev1.PodStatus
 	switch {
@@ -108,6 +109,8 @@ func (k *Kubelet) tend(ctx context.Context, key string) error {
 		status = Exited(cached, 143)
 	case deleted || phase != corev1.PodPending || fate == Pending:
 		return nil
+	case (fate == Run || fate == Stuck) && cached.Spec.NodeName == "": // without a node it has no grace period
+		return pods.Bind(ctx, &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: cached.Name}, Target: corev1.ObjectReference{Name: "stand-in"}}, metav1.CreateOptions{})
 	case fate == Run || fate == Stuck:
 		status = Running(cached, 0)
 	case fate == Fail:

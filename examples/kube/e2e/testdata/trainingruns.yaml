@@ -1,0 +1,14 @@
+# An owner of several Jobs, for the tests alone.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: trainingruns.jobplan.example.com}
+spec:
+  group: jobplan.example.com
+  names: {kind: TrainingRun, plural: trainingruns}
+  scope: Namespaced
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    subresources: {status: {}}
+    schema: {openAPIV3Schema: {type: object, x-kubernetes-preserve-unknown-fields: true}}
