@@ -54,18 +54,18 @@ func reconcileContest(t *testing.T, mode batchv1.CompletionMode, n int, busy boo
 		sink += len(plan.Create)
 	})}, 10, nil}
 	l := lineup{ours: []entry{plain}, peers: []contender{{"upstream sync", upstream}}}
+	if n == 1_000 || n == 10_000 {
+		l.ours = append(l.ours, entry{contender{", from the cache", syncFromCache(t, object, pods, snapshot.Now, plan)}, 10, nil})
+	}
 	if busy {
 		l.ours = append(l.ours, entry{contender{", objects in and out", repeat(func(int) {
 			job := must(kube.Job(object))
-			plan := must(kube.Reconcile(job, pods, snapshot.Now, 0))
-			kube.SetJobStatus(object.DeepCopy(), plan.Status)
-			for _, creation := range plan.Create {
-				sink += len(kube.NewPod(object, job, creation).Name)
-			}
+			writeObjects(object, job, must(kube.Reconcile(job, pods, snapshot.Now, 0)))
 		})}, 2, nil})
 		return l
 	}
-	if l.ours[0].ratio = 100; n <= 1_000 {
+	l.ours[0].ratio = 100
+	if n <= 1_000 {
 		l.ours[0].ratio, l.ours[0].mostAllocs = 20, ptr.To(2)
 	}
 	l.ours = append(l.ours, entry{contender{", converting all", repeat(func(int) {
@@ -81,6 +81,39 @@ func reconcileContest(t *testing.T, mode batchv1.CompletionMode, n int, busy boo
 		sink += ready
 	})
 	return l
+}
+
+// syncFromCache does what the reconciler does in a step. The Pods that have just ended are
+// converted in each, or if there are none, any one.
+func syncFromCache(t *testing.T, object *batchv1.Job, pods []*corev1.Pod, now time.Time, want jobctl.Plan) timer {
+	var kept kube.Pods
+	step := func(changed []*corev1.Pod) jobctl.Plan {
+		job := must(kube.Job(object))
+		for _, pod := range changed {
+			kept.Put(&job, kube.ReadPod(pod, now))
+		}
+		plan := must(jobctl.Reconcile(job, kept.Snapshot(&job, now, 0)))
+		writeObjects(object, job, plan)
+		return plan
+	}
+	step(pods)
+	changed := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning })
+	if len(changed) == 0 {
+		changed = pods[:1]
+	}
+	require.Equal(t, want.String(), step(changed).String())
+	return repeat(func(int) { step(changed) })
+}
+
+func writeObjects(object *batchv1.Job, job jobctl.Job, plan jobctl.Plan) {
+	if plan.Changed {
+		next := object.DeepCopy()
+		next.UID = "next" // so that the adapter still has the ledger that each call starts from, as it would on a cluster
+		kube.SetJobStatus(next, plan.Status)
+	}
+	for _, creation := range plan.Create {
+		sink += len(kube.NewPod(object, job, creation).Name)
+	}
 }
 
 // runningJob returns a Job with n Pods, in no order, as a cache lists them. In a busy Job earlier
