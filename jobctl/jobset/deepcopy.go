@@ -53,9 +53,12 @@ func (s *Status) DeepCopyInto(out *Status) {
 	*out = *s
 	out.Conditions, out.ReplicatedJobsStatus = slices.Clone(s.Conditions), slices.Clone(s.ReplicatedJobsStatus)
 	for i := range out.ReplicatedJobsStatus {
-		role := &out.ReplicatedJobsStatus[i]
-		role.JobRestarts, role.JobRestartsCountTowardsMax = slices.Clone(role.JobRestarts), slices.Clone(role.JobRestartsCountTowardsMax)
+		out.ReplicatedJobsStatus[i].unshare()
 	}
+}
+
+func (r *RoleStatus) unshare() {
+	r.JobRestarts, r.JobRestartsCountTowardsMax = slices.Clone(r.JobRestarts), slices.Clone(r.JobRestartsCountTowardsMax)
 }
 
 // DeepCopy returns a copy that shares nothing mutable, or nil for nil.

@@ -2,7 +2,7 @@ package jobset
 
 import (
 	"fmt"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/jobplan/jobplan/jobctl"
@@ -11,19 +11,22 @@ import (
 // match compares each listed child with the ledger. It decides nothing, so their order cannot matter.
 func (r *round) match() error {
 	r.listed = make([]int32, len(r.entries))
-	prefix, of := r.set.Name+"-", &r.roles[0]
+	var of *role // of the child before, whose name began with lastStem
+	lastStem, verdicts := "", [...]jobctl.State{jobctl.Complete, jobctl.Failed, jobctl.SuccessCriteriaMet, jobctl.FailureTarget}
 	for k := range r.children {
 		child := &r.children[k]
-		name, index := splitName(child.Name, prefix)
-		if name != of.Name {
-			of = &r.roles[r.byName[name]]
+		stem, index := cutIndex(child.Name)
+		if stem != lastStem {
+			of, lastStem = r.roleOf(stem), stem
 		}
-		if name != of.Name || index < 0 || index >= of.end-of.first {
+		if of == nil || index >= of.end-of.first {
 			return fmt.Errorf("jobset: no role of %q has a child named %.80q", r.set.Name, child.Name)
 		}
 		i := of.first + index
 		e := &r.entries[i]
 		switch latest := child.Attempt == e.attempt && e.state >= open; {
+		case child.Verdict != "" && !slices.Contains(verdicts[:], child.Verdict):
+			return fmt.Errorf("jobset: %q has the Verdict %.40q, which is not one of %v", child.text(), child.Verdict, verdicts)
 		case latest && r.listed[i] != 0:
 			return fmt.Errorf("jobset: %q is listed twice", child.text())
 		case latest:
@@ -41,16 +44,25 @@ func (r *round) match() error {
 	return nil
 }
 
-// splitName returns the role and the index in a child's name. The index is -1 if the name is not a child's.
-func splitName(name, prefix string) (role string, index int) {
-	rest, ok := strings.CutPrefix(name, prefix)
-	dash := strings.LastIndexByte(rest, '-')
-	digits := rest[dash+1:]
-	index, err := strconv.Atoi(digits)
-	if !ok || dash < 0 || err != nil || len(digits) > 1 && digits[0] < '1' {
-		return "", -1
+// cutIndex cuts a hyphen and an index off a child's name. The stem is empty if the name does not end so.
+func cutIndex(name string) (stem string, index int) {
+	i, unit := len(name)-1, 1
+	for ; i > 0 && '0' <= name[i] && name[i] <= '9' && unit <= MaxChildren; i, unit = i-1, unit*10 {
+		index += unit * int(name[i]-'0')
 	}
-	return rest[:dash], index
+	if unit == 1 || name[i] != '-' || unit > 10 && name[i+1] == '0' {
+		return "", 0
+	}
+	return name[:i], index
+}
+
+// roleOf returns the role whose children's names have that stem, or nil.
+func (r *round) roleOf(stem string) *role {
+	name, ours := strings.CutPrefix(stem, r.set.Name+"-")
+	if i, ok := r.byName[name]; ok && ours {
+		return &r.roles[i]
+	}
+	return nil
 }
 
 // take notes that a child's name is held by an old attempt, or by something that is not the set's.

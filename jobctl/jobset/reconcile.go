@@ -68,6 +68,8 @@ type role struct {
 	*Role
 	status     *RoleStatus
 	first, end int
+	// jobRestarts is the sum of status.JobRestartsCountTowardsMax, while failures are acted on.
+	jobRestarts int64
 }
 
 // begin checks the input, and sets up the roles and the next status and ledger.
@@ -89,7 +91,7 @@ func (r *round) begin(now time.Time) error {
 	total, shape := 0, uint64(0)
 	for i := range r.roles {
 		of := &spec.ReplicatedJobs[i]
-		r.roles[i], statuses[i].Name = role{of, &statuses[i], total, total + int(of.replicas())}, of.Name
+		r.roles[i], statuses[i].Name = role{Role: of, status: &statuses[i], first: total, end: total + int(of.replicas())}, of.Name
 		total = r.roles[i].end
 		shape = splitmix.Mix(shape ^ backoff.Key(of.Name) + uint64(total))
 	}

@@ -24,6 +24,13 @@ func (r *round) actOnFailures(s standing) (held bool) {
 		x, y := &r.entries[a.child], &r.entries[b.child]
 		return cmp.Or(cmp.Compare(x.rule, y.rule), x.since.at.Compare(y.since.at))
 	})
+	for k := range r.roles {
+		of := &r.roles[k]
+		of.status.unshare()
+		for _, n := range of.status.JobRestartsCountTowardsMax {
+			of.jobRestarts += int64(n)
+		}
+	}
 	for _, f := range s.failures {
 		switch {
 		case r.entries[f.child].state != failed || r.plan.Status.Finished():
@@ -64,6 +71,7 @@ func (r *round) actOn(f failure) {
 		f.addOne(&f.status.JobRestarts)
 		if counts {
 			f.addOne(&f.status.JobRestartsCountTowardsMax)
+			f.jobRestarts++
 		}
 		r.giveUp(f.child)
 		r.enter(f.child, delayed, mark{at: r.clock.Now})
@@ -87,12 +95,12 @@ func (r *round) canAfford(f failure) bool {
 	if own := extensions[f.Name]; own.hasBudget() {
 		whole, each := int64(f.status.RestartsCountTowardsMax), f.status.JobRestartsCountTowardsMax
 		below := func(used int64, limit *int32) bool { return limit == nil || used < int64(*limit) }
-		return below(whole+sum(each), own.MaxRestarts) && below(whole+int64(element(each, f.child-f.first)), own.MaxRestartsPerJob)
+		return below(whole+f.jobRestarts, own.MaxRestarts) && below(whole+int64(element(each, f.child-f.first)), own.MaxRestartsPerJob)
 	}
 	used := int64(r.plan.Status.RestartsCountTowardsMax)
 	for _, of := range r.roles {
 		if !extensions[of.Name].hasBudget() {
-			used += sum(of.status.JobRestartsCountTowardsMax)
+			used += of.jobRestarts
 		}
 	}
 	return used < int64(r.set.Spec.FailurePolicy.MaxRestarts)
@@ -138,12 +146,10 @@ func (r *round) delays(since *mark, restarts int32, child string) bool {
 	return settings != nil && r.within(since, settings.Curve(backoff.Key(r.set.UID, child)).Delay(int(restarts)))
 }
 
-// addOne adds to the child's count in a list, which it copies because the caller's set shares it.
+// addOne adds to the child's count in a list that may be empty.
 func (f failure) addOne(counts *[]int32) {
-	next := make([]int32, f.replicas())
-	copy(next, *counts)
-	next[f.child-f.first]++
-	*counts = next
+	*counts = append(*counts, make([]int32, max(f.end-f.first-len(*counts), 0))...)
+	(*counts)[f.child-f.first]++
 }
 
 // element returns a child's count from a list that may be empty.
@@ -152,11 +158,4 @@ func element(counts []int32, index int) int32 {
 		return counts[index]
 	}
 	return 0
-}
-
-func sum(counts []int32) (total int64) {
-	for _, n := range counts {
-		total += int64(n)
-	}
-	return total
 }
