@@ -7,7 +7,18 @@ require (
 	k8s.io/kubernetes v1.37.2
 )
 
-require github.com/hashicorp/cronexpr v1.1.3
+require (
+	github.com/hashicorp/cronexpr v1.1.3
+	sigs.k8s.io/controller-runtime v0.25.3
+	sigs.k8s.io/jobset v0.12.0
+)
+
+require (
+	github.com/evanphx/json-patch/v5 v5.9.11 // indirect
+	github.com/fsnotify/fsnotify v1.9.0 // indirect
+	golang.org/x/sync v0.25.0 // indirect
+	gomodules.xyz/jsonpatch/v2 v2.4.0 // indirect
+)
 
 require (
 	cel.dev/expr v0.25.1 // indirect

@@ -61,7 +61,7 @@ func repeat(work func(i int)) timer {
 }
 
 func contests() []contest {
-	return slices.Concat(jobContests(), cronContests(), smallContests(), simulationContests())
+	return slices.Concat(jobContests(), cronContests(), setContests(), smallContests(), simulationContests())
 }
 
 // TestContestsAreFair keeps the benchmarks working, and their work equal. It looks at no time.
