@@ -13,10 +13,15 @@ func (s *Spec) DeepCopyInto(out *Spec) {
 	s.Settings.DeepCopyInto(&out.Settings)
 	out.ReplicatedJobs = slices.Clone(s.ReplicatedJobs)
 	for i := range out.ReplicatedJobs {
-		role := &out.ReplicatedJobs[i]
-		optional.Unshare(&role.Replicas)
-		role.DependsOn, role.Template = slices.Clone(role.DependsOn), role.Template.clone()
+		out.ReplicatedJobs[i].DeepCopyInto(&out.ReplicatedJobs[i])
 	}
+}
+
+// DeepCopyInto makes out a copy that shares nothing mutable.
+func (r *Role) DeepCopyInto(out *Role) {
+	*out = *r
+	optional.Unshare(&out.Replicas)
+	out.DependsOn, out.Template = slices.Clone(r.DependsOn), r.Template.clone()
 }
 
 // DeepCopyInto makes out a copy that shares nothing mutable.

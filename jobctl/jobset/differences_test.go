@@ -82,7 +82,7 @@ func TestAFailureAfterTheSuccessDoesNotFailTheSet(t *testing.T) {
 		r := started(t, two+leader+retries)
 		r.end("a-0", jobctl.SuccessCriteriaMet)
 		r.fail("b-0")
-		r.expect()
+		r.expect(stopping)
 		r.succeed("a-0")
 		r.expect(completed)
 	})

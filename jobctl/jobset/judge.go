@@ -32,6 +32,8 @@ func (r *round) judge() {
 		r.waitFor(ReasonJobsUnseen) // which came first, the success or a failure, is not known yet
 	case standing.complete:
 		r.complete()
+	case standing.met:
+		r.waitFor(ReasonJobsTerminating)
 	case stop != nil:
 		outcome := Failed
 		if stop.Outcome == jobctl.Complete {

@@ -47,7 +47,7 @@ func TestASetCompletesWhenAllItsChildrenHave(t *testing.T) {
 
 	r.succeed("b-0")
 	r.end("b-1", jobctl.SuccessCriteriaMet)
-	r.expect()
+	r.expect(stopping)
 	r.succeed("b-1")
 	r.expect(completed)
 	verdict, _ := r.set.Status.Verdict()
