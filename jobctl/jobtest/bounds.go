@@ -270,7 +270,7 @@ func (a *audit) takeUp(spec *jobctl.Spec) {
 			a.indexes = map[int32]*indexRecord{}
 		}
 	}
-	a.terms = t
+	a.terms, a.replacedEarly = t, a.replacedEarly || !t.awaitsEnd
 	if len(a.met) != len(t.successRules()) {
 		a.met = make([]int32, len(t.successRules()))
 	}

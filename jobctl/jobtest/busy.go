@@ -15,6 +15,8 @@ type pace struct {
 	// that one can have been. delay is the longest that any of them can be waited for.
 	mostFailures       int
 	lastFailure, delay time.Duration
+	// replacedEarly says that a spec of the Job has replaced Pods before they ended.
+	replacedEarly bool
 }
 
 // notePossibleFailure takes in a Pod's deletion or end. With a timeout, even a success can have been
@@ -70,6 +72,9 @@ func (a *audit) checkBusy(e *sim.Event) {
 	could := a.leastWanted()
 	if a.terms.awaitsEnd || a.shareUnknown {
 		could -= a.terminating
+	}
+	if a.terms.awaitsEnd && a.replacedEarly {
+		could -= a.terminating // a successor that was asked for before the edit may exist unseen
 	}
 	if a.share != nil && a.share.Pods-a.terminating < a.terms.gang {
 		return

@@ -50,14 +50,15 @@ func waitsAreShort(h jobtest.History) error {
 // countsOnlyNewPods is sharper than CountedOnce, because it can read the plans: a count
 // may rise only by Pods that no earlier saved plan has released.
 func countsOnlyNewPods(h jobtest.History) error {
-	accounted := map[string]bool{}
+	accounted, succeeded := map[string]bool{}, map[string]bool{}
 	for i, r := range h.Rounds {
 		if !r.Saved || r.Job.Deleting { // which releases Pods before they are counted
 			continue
 		}
 		fresh := func(pods []jobctl.Pod) (n int32) {
 			for _, pod := range pods {
-				if !accounted[pod.Name] && !pod.Disowned && slices.Contains(r.Plan.Release, pod.Name) {
+				// A Pod that its share stopped has been released, and still counts if it is pre-empted and succeeds.
+				if (!accounted[pod.Name] || pod.Preempted && !succeeded[pod.Name]) && !pod.Disowned && slices.Contains(r.Plan.Release, pod.Name) {
 					n++
 				}
 			}
@@ -67,6 +68,9 @@ func countsOnlyNewPods(h jobtest.History) error {
 		if after.Succeeded-before.Succeeded > fresh(r.Snapshot.Succeeded) ||
 			after.Failed-before.Failed > fresh(r.Snapshot.Failed)+fresh(r.Snapshot.Running) {
 			return inRound(i, r, errors.New("the counts rise by more than the Pods that are newly accounted for"))
+		}
+		for _, pod := range r.Snapshot.Succeeded {
+			succeeded[pod.Name] = true
 		}
 		for _, pod := range slices.Concat(r.Snapshot.Running, r.Snapshot.Succeeded, r.Snapshot.Failed) {
 			// An older snapshot can still bring an adopted Pod to its first count after it was disowned.
