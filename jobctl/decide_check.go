@@ -28,7 +28,7 @@ func checkCountable(spec *Spec, c *Counts) error {
 		// Every extension needs Pods, unless it is listed here.
 		others := *e
 		others.Backoff, others.Stop, others.TotalRunSeconds, others.MinParallelism, others.ReadyTimeoutSeconds = nil, nil, nil, nil, nil
-		others.Indexes, others.NoDelayAfterIgnored, others.SkipWaitingIndexes = nil, false, false
+		others.Indexes, others.NoDelayAfterIgnored, others.SkipWaitingIndexes, others.ManyFailedIndexes = nil, false, false, false
 		for _, name := range others.names() {
 			needsPods("spec.extensions."+name, true)
 		}

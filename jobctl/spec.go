@@ -237,6 +237,11 @@ type Extensions struct {
 	// +optional
 	SkipWaitingIndexes bool `json:"skipWaitingIndexes,omitempty"`
 
+	// ManyFailedIndexes lifts the limits that Kubernetes sets, to keep a status small,
+	// on a Job with backoffLimitPerIndex and over 100,000 completions.
+	// +optional
+	ManyFailedIndexes bool `json:"manyFailedIndexes,omitempty"`
+
 	// TotalRunSeconds fails the Job once it has spent this long started. Unlike
 	// activeDeadlineSeconds, it goes on counting after a suspension.
 	// +optional

@@ -150,7 +150,7 @@ func checkIndexedLimits(f *faults, s *Settings) {
 		return
 	}
 	atMost(f, "spec.maxFailedIndexes", s.MaxFailedIndexes, *s.Completions, "(completions)")
-	if s.BackoffLimitPerIndex != nil && *s.Completions > manyCompletions {
+	if s.BackoffLimitPerIndex != nil && *s.Completions > manyCompletions && !s.Extensions.ManyFailedIndexes {
 		const when = "with backoffLimitPerIndex and over 100000 completions"
 		if s.MaxFailedIndexes == nil {
 			f.Add("spec.maxFailedIndexes", "is required "+when)

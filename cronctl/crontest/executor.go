@@ -2,6 +2,7 @@ package crontest
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -50,7 +51,7 @@ func (r Rig) forPods() jobtest.Rig {
 	}
 	causes := new(sync.Map)
 	pods := jobtest.Rig{
-		Executor: runsAsPods{r.Executor, causes},
+		Executor: runsAsPods{r.Executor, causes, r.Census},
 		Assign: func(job jobctl.Job, work jobtest.Work) {
 			if work.ExitCode == 0 {
 				causes.Store(job.UID, jobctl.PodLost)
@@ -62,7 +63,7 @@ func (r Rig) forPods() jobtest.Rig {
 		Intercept: r.Intercept, Purge: r.Purge, Sleep: r.Sleep, Patience: r.Patience, Quiet: r.Quiet,
 	}
 	if r.Restart != nil {
-		pods.Restart = func() jobtest.Executor { return runsAsPods{r.Restart(), causes} }
+		pods.Restart = func() jobtest.Executor { return runsAsPods{r.Restart(), causes, r.Census} }
 	}
 	if r.Lose != nil {
 		pods.Lose = func(job jobctl.Job) { r.Lose(cronJobFor(job)) }
@@ -92,10 +93,17 @@ type runsAsPods struct {
 	Executor
 	// causes has, by UID, the only way in which a Job's work can fail, since a run does not tell.
 	causes *sync.Map
+	census func(cronctl.CronJob) (started, running int)
 }
 
 func (e runsAsPods) Observe(ctx context.Context, job jobctl.Job) (jobctl.Snapshot, error) {
 	runs, err := e.Executor.Observe(ctx, cronJobFor(job))
+	// A deleted run need never be listed as ended, so the census has to tell that its work has stopped.
+	kept := slices.DeleteFunc(slices.Clone(runs.Running), func(run cronctl.Run) bool { return run.Deleting })
+	if _, running := e.census(cronJobFor(job)); running <= len(kept) {
+		deleted := slices.DeleteFunc(slices.Clone(runs.Running), func(run cronctl.Run) bool { return !run.Deleting })
+		runs.Running, runs.Failed = kept, slices.Concat(runs.Failed, deleted)
+	}
 	var conditions []jobctl.PodCondition
 	if cause, ok := e.causes.Load(job.UID); ok {
 		conditions = []jobctl.PodCondition{{Type: cause.(jobctl.PodConditionType)}}

@@ -21,8 +21,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/jobplan/jobplan/examples/jobrun/internal/engine"
 	"github.com/jobplan/jobplan/examples/jobrun/internal/report"
+	"github.com/jobplan/jobplan/examples/jobrun/internal/runner"
 	"github.com/jobplan/jobplan/examples/manifest"
 	"github.com/jobplan/jobplan/examples/process"
 )
@@ -152,7 +152,7 @@ func timeFlag(flags *pflag.FlagSet, t *time.Time, name, about string) {
 		if *t, err = time.Parse(time.RFC3339, text); err != nil {
 			return errors.New("it must be a time in RFC 3339, such as 2030-01-31T09:00:00Z or 2030-01-31T09:00:00+01:00")
 		}
-		if t.Year() < 1900 || !t.Before(engine.LastTime) {
+		if t.Year() < 1900 || !t.Before(runner.LastTime) {
 			return errors.New("it must be in the years 1900 to 9998")
 		}
 		return nil

@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/term"
 
-	"github.com/jobplan/jobplan/examples/jobrun/internal/engine"
 	"github.com/jobplan/jobplan/examples/jobrun/internal/report"
+	"github.com/jobplan/jobplan/examples/jobrun/internal/runner"
 	"github.com/jobplan/jobplan/examples/jobrun/internal/store"
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
@@ -23,7 +23,7 @@ const defaultPods = "10s:0"
 
 // runOptions are the flags of run.
 type runOptions struct {
-	engine.Config
+	runner.Config
 	asProcesses, asJSON bool
 	stateDir            string
 }
@@ -56,7 +56,7 @@ func (c console) run(args []string) (err error) {
 		reporter = report.NewJSON(output)
 	}
 	o.Reporter = reporter
-	e, err := engine.New(objects, o.Config)
+	e, err := runner.New(objects, o.Config)
 	if err != nil {
 		return err
 	}
@@ -80,7 +80,7 @@ func parseRunFlags(flags *pflag.FlagSet, args []string) (o runOptions, err error
 		"first, second... run of a Pod, such as 5s:1,30s:0; the last entry repeats")
 	timeFlag(flags, &o.Start, "start", "for sim: the `TIME` at which the objects are created, in RFC 3339 (default now)")
 	flags.Func("for", "go on for this `DURATION`, such as 90m (default: until all has ended, or "+
-		engine.Span(engine.DefaultSpan)+" if a CronJob is simulated)", func(text string) (err error) {
+		runner.Span(runner.DefaultSpan)+" if a CronJob is simulated)", func(text string) (err error) {
 		if o.For, err = time.ParseDuration(text); err != nil || o.For <= 0 {
 			return errors.New("it must be a positive duration in h, m or s, such as 90m or 168h")
 		}

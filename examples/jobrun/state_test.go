@@ -147,7 +147,7 @@ func TestStateDoesNotGrowWithTheRunsOfACronJob(t *testing.T) {
 	dir := t.TempDir()
 	for hours := range 3 {
 		simulate(cronJob("* * * * *", "", "", ""), "--state", dir, "--for", fmt.Sprint(hours, "h59m30s"))
-		assert.Len(t, engineRecords(t, dir), 1+2*(1+3), "the header, and two records for the CronJob and each Job of its history")
+		assert.Len(t, engineRecords(t, dir), 1+3+4*3, "the header, three values for the CronJob, and four for each Job of its history")
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/jobplan/jobplan/cronctl"
-	"github.com/jobplan/jobplan/examples/jobrun/internal/engine"
+	"github.com/jobplan/jobplan/examples/jobrun/internal/runner"
 	"github.com/jobplan/jobplan/examples/manifest"
 	"github.com/jobplan/jobplan/jobctl"
 )
@@ -58,7 +58,7 @@ func (s *screen) writeForm(f form) {
 
 func pad(text string, width int) string { return text + strings.Repeat(" ", max(0, width-len(text))) }
 
-func (s *screen) describeJob(j *engine.Job, now time.Time) {
+func (s *screen) describeJob(j *runner.Job, now time.Time) {
 	spec, status := &j.Spec, &j.Status
 	var f form
 	f.add("Name", j.Name)
@@ -106,7 +106,7 @@ func (s *screen) describeJob(j *engine.Job, now time.Time) {
 	s.writeForm(append(f, field{"Status", []string{state}, c}))
 }
 
-func (s *screen) describeCronJob(c *engine.CronJob, now time.Time) {
+func (s *screen) describeCronJob(c *runner.CronJob, now time.Time) {
 	spec, status, n := &c.Spec, &c.Status, c.Tally
 	var f form
 	f.add("Name", c.Name)
@@ -139,7 +139,7 @@ func (s *screen) describeCronJob(c *engine.CronJob, now time.Time) {
 }
 
 // listJobs writes a table like that of kubectl get jobs.
-func (s *screen) listJobs(jobs []*engine.Job, now time.Time) {
+func (s *screen) listJobs(jobs []*runner.Job, now time.Time) {
 	const columns = 4
 	rows := [][columns]string{{"NAME", "STATUS", "COMPLETIONS", "DURATION"}}
 	for _, j := range jobs {
@@ -164,7 +164,7 @@ func (s *screen) listJobs(jobs []*engine.Job, now time.Time) {
 	}
 }
 
-func stateOf(j *engine.Job) (string, color) {
+func stateOf(j *runner.Job) (string, color) {
 	switch status := &j.Status; {
 	case status.Is(jobctl.Complete):
 		return string(jobctl.Complete), green
@@ -188,11 +188,11 @@ func selectorOf(spec *jobctl.Spec) string {
 	return selector.String()
 }
 
-func duration(j *engine.Job, now time.Time) string {
+func duration(j *runner.Job, now time.Time) string {
 	if j.Status.StartTime.IsZero() {
 		return ""
 	}
-	return engine.Span(cmp.Or(j.EndTime(), now).Sub(j.Status.StartTime))
+	return runner.Span(cmp.Or(j.EndTime(), now).Sub(j.Status.StartTime))
 }
 
 // number returns "" for nil.

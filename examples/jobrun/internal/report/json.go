@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/jobplan/jobplan/examples/jobrun/internal/engine"
+	"github.com/jobplan/jobplan/examples/jobrun/internal/runner"
 	"github.com/jobplan/jobplan/examples/process"
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
@@ -36,7 +36,7 @@ type jobEntry struct {
 	scheduledAt time.Time
 	indexed     bool
 	// job gives way to status, its JSON, once it is done.
-	job    *engine.Job
+	job    *runner.Job
 	status []byte
 
 	begun bool
@@ -69,8 +69,8 @@ func NewJSON(o Options) *JSON {
 
 // Event writes aside what the document cannot say: why work was left undone. If
 // that is because the document has no reader, nobody wants to know.
-func (r *JSON) Event(e engine.Event) {
-	if e.Tone != engine.Unfinished {
+func (r *JSON) Event(e runner.Event) {
+	if e.Tone != runner.Unfinished {
 		return
 	}
 	r.mu.Lock()
@@ -81,7 +81,7 @@ func (r *JSON) Event(e engine.Event) {
 }
 
 // JobAdded gives the Job its place.
-func (r *JSON) JobAdded(j *engine.Job) {
+func (r *JSON) JobAdded(j *runner.Job) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	entry := &jobEntry{name: j.Name, scheduledAt: j.ScheduledAt, job: j, indexed: j.Indexed(), live: map[string]int{}}
@@ -114,7 +114,7 @@ func (r *JSON) Pod(e sim.Event) {
 }
 
 // JobDone records the Job's last status.
-func (r *JSON) JobDone(j *engine.Job) {
+func (r *JSON) JobDone(j *runner.Job) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.seal(r.open[j.UID])
@@ -198,8 +198,8 @@ func (r *JSON) check(err error) {
 }
 
 // Finish writes the Jobs that are left as they stand, and then the CronJobs.
-func (r *JSON) Finish(result engine.Result) error {
-	_ = r.Text.Finish(engine.Result{})
+func (r *JSON) Finish(result runner.Result) error {
+	_ = r.Text.Finish(runner.Result{})
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, entry := range r.open {

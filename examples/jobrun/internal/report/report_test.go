@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/jobplan/jobplan/examples/jobrun/internal/engine"
+	"github.com/jobplan/jobplan/examples/jobrun/internal/runner"
 	"github.com/jobplan/jobplan/examples/manifest"
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
@@ -30,7 +30,7 @@ func show(t *testing.T, style Style, metadata, settings, restartPolicy, pods str
 	require.NoError(t, err)
 	var out strings.Builder
 	text := NewText(Options{Out: &out, Aside: io.Discard, Style: style, Virtual: true})
-	e, err := engine.New(set.Objects, engine.Config{Fates: fates, Start: start, Reporter: text})
+	e, err := runner.New(set.Objects, runner.Config{Fates: fates, Start: start, Reporter: text})
 	require.NoError(t, err)
 	result, err := e.Run(t.Context(), t.Context())
 	require.NoError(t, err)
@@ -96,7 +96,7 @@ func TestProgressLineKeepsTheWaitInANarrowWindow(t *testing.T) {
 		55:  "9500/10000 ok, 498 run, 2 fail | RetryDelay (20s)",
 	} {
 		text := NewText(Options{Style: terminal(width), Virtual: true})
-		text.progress = engine.Progress{Now: start, Succeeded: 9500, Wanted: 10000, Running: 498, Failed: 2,
+		text.progress = runner.Progress{Now: start, Succeeded: 9500, Wanted: 10000, Running: 498, Failed: 2,
 			Object: "job/j", Reason: "RetryDelay", Until: start.Add(20 * time.Second)}
 		assert.Equal(t, want, text.progressLine())
 	}
@@ -116,11 +116,11 @@ func TestProgressLineStaysBelowTheEventsAndThenGoes(t *testing.T) {
 	var out strings.Builder
 	text := NewText(Options{Out: &out, Style: terminal(38), Virtual: true})
 	text.due = true // the test does the flushing
-	text.Progress(engine.Progress{Now: start, Succeeded: 3, Wanted: 10, Running: 2, Failed: 1,
+	text.Progress(runner.Progress{Now: start, Succeeded: 3, Wanted: 10, Running: 2, Failed: 1,
 		Object: "job/a-long-name", Reason: "RetryDelay", Until: start.Add(20 * time.Second)})
-	text.Event(engine.Event{Time: start, Object: "job/j", What: "Started"})
+	text.Event(runner.Event{Time: start, Object: "job/j", What: "Started"})
 	text.flush()
-	require.NoError(t, text.Finish(engine.Result{}))
+	require.NoError(t, text.Finish(runner.Result{}))
 	assert.Equal(t, clearLine+"2030-01-01T00:00:00Z  job/j Started\n"+
 		"3/10 ok, 2 run, 1 fail | RetryDela~"+clearLine, out.String())
 }

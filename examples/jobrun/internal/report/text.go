@@ -9,17 +9,17 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobplan/jobplan/examples/jobrun/internal/engine"
+	"github.com/jobplan/jobplan/examples/jobrun/internal/runner"
 	"github.com/jobplan/jobplan/examples/process"
 	"github.com/jobplan/jobplan/jobctl"
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
 
-// Reporter is an engine.Reporter that has the last word.
+// Reporter is an runner.Reporter that has the last word.
 type Reporter interface {
-	engine.Reporter
+	runner.Reporter
 	// Finish writes the result and all that is left, and returns the first error in writing.
-	Finish(engine.Result) error
+	Finish(runner.Result) error
 }
 
 // Options say where a report goes.
@@ -45,7 +45,7 @@ type Text struct {
 	stopping map[string]bool
 
 	// On a terminal alone.
-	progress engine.Progress
+	progress runner.Progress
 	timeline *timeline
 }
 
@@ -78,15 +78,15 @@ func samePlace(a, b io.Writer) bool {
 func (t *Text) Pace(ctx context.Context) { t.outSpool.Pace(ctx) }
 
 // JobAdded does nothing: the Job's own events follow.
-func (*Text) JobAdded(*engine.Job) {}
+func (*Text) JobAdded(*runner.Job) {}
 
 // JobDone does nothing.
-func (*Text) JobDone(*engine.Job) {}
+func (*Text) JobDone(*runner.Job) {}
 
-var toneColors = [...]color{engine.Good: green, engine.Bad: red, engine.Waiting: yellow, engine.Unfinished: yellow}
+var toneColors = [...]color{runner.Good: green, runner.Bad: red, runner.Waiting: yellow, runner.Unfinished: yellow}
 
 // Event writes a line.
-func (t *Text) Event(e engine.Event) {
+func (t *Text) Event(e runner.Event) {
 	t.Lock()
 	defer t.Unlock()
 	t.writeTime(e.Time)
@@ -188,7 +188,7 @@ func WriteNote(w io.Writer, text string) {
 }
 
 // Progress updates the progress line.
-func (t *Text) Progress(p engine.Progress) {
+func (t *Text) Progress(p runner.Progress) {
 	if t.Width == nil {
 		return
 	}
@@ -245,11 +245,11 @@ func (t *Text) until() (until, left string) {
 	if d >= 24*time.Hour {
 		layout = time.RFC3339
 	}
-	return " until " + p.Until.UTC().Format(layout), " (" + engine.Span(d) + ")"
+	return " until " + p.Until.UTC().Format(layout), " (" + runner.Span(d) + ")"
 }
 
 // Finish describes each object of the manifests, and on a terminal draws the timeline.
-func (t *Text) Finish(result engine.Result) error {
+func (t *Text) Finish(result runner.Result) error {
 	t.Lock()
 	defer t.Unlock()
 	t.footer = nil

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jobplan/jobplan/examples/jobrun/internal/engine"
+	"github.com/jobplan/jobplan/examples/jobrun/internal/runner"
 	"github.com/jobplan/jobplan/jobctl"
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
@@ -181,7 +181,7 @@ func (t *timeline) plot(perRow, rows, columns int) (grid [][]outcome, total time
 
 // axis labels the start, the middle if there is room, and the end.
 func axis(total time.Duration, columns int) string {
-	line, middle, end := "0s", engine.Span(total/2), engine.Span(total)
+	line, middle, end := "0s", runner.Span(total/2), runner.Span(total)
 	if columns > 2*(len(middle)+len(end)+2) {
 		line = pad(line, (columns-len(middle))/2) + middle
 	}

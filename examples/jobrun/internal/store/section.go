@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -47,7 +48,7 @@ func (s Section) Write(changes map[string][]byte) error {
 				return err
 			}
 		}
-		return meta.Put(checksumKey, binary.BigEndian.AppendUint64(nil, sum))
+		return errors.Join(meta.Put(checksumKey, binary.BigEndian.AppendUint64(nil, sum)), meta.Put(versionKey, []byte(version)))
 	})
 	if err != nil {
 		return fmt.Errorf("cannot write the state %s, which stays as it was last saved: %w", s.store.path, err)

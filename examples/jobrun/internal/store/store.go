@@ -25,8 +25,9 @@ import (
 // FileName is the name of the database in its directory.
 const FileName = "state.db"
 
-// version covers the layout here, and the records that jobrun puts in it.
-const version = "1"
+// version covers the layout here, and the records that jobrun puts in it. Any write raises a state
+// of firstVersion to it.
+const firstVersion, version = "1", "2"
 
 // lockPatience lets a process that has just been killed give up its lock.
 const lockPatience = time.Second
@@ -184,7 +185,7 @@ func checkRecords(tx *bolt.Tx) error {
 	if meta == nil || meta.Get(versionKey) == nil {
 		return errors.New("it has no version")
 	}
-	if found := meta.Get(versionKey); string(found) != version {
+	if found := meta.Get(versionKey); string(found) != version && string(found) != firstVersion {
 		return fmt.Errorf("%w: its format is %.20q, and this one reads %q", ErrVersion, found, version)
 	}
 	if records == nil {

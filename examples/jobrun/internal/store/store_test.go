@@ -85,11 +85,11 @@ func TestAnotherVersionIsRefused(t *testing.T) {
 	dir, file, _ := filled(t)
 	db, err := bolt.Open(file, 0, nil)
 	require.NoError(t, err)
-	require.NoError(t, db.Update(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(versionKey, []byte("2")) }))
+	require.NoError(t, db.Update(func(tx *bolt.Tx) error { return tx.Bucket(metaBucket).Put(versionKey, []byte("3")) }))
 	require.NoError(t, db.Close())
 	_, err = Open(dir)
 	require.ErrorIs(t, err, ErrVersion)
-	assert.ErrorContains(t, err, `its format is "2"`)
+	assert.ErrorContains(t, err, `its format is "3"`)
 }
 
 func TestDamageIsAnErrorOrDoesNoHarm(t *testing.T) {

@@ -1,7 +1,6 @@
-package engine
+package runner
 
 import (
-	"context"
 	"fmt"
 	"time"
 
@@ -28,25 +27,22 @@ type patience struct {
 	since    time.Time
 }
 
-func (e *Engine) simulatedEvent(event sim.Event) {
-	if e.Store != nil {
-		e.touch(&e.jobs[event.UID].task)
-	}
+func (r *Runner) simulatedEvent(event sim.Event) {
 	if event.Failed || event.Kind == sim.Restarted {
-		e.jobs[event.UID].failures++
+		r.jobs[event.UID].failures++
 	}
-	e.Reporter.Pod(event)
+	r.Reporter.Pod(event)
 }
 
-func (e *Engine) hopeless(j *Job) bool {
+func (r *Runner) hopeless(j *Job) bool {
 	if j.failures < fruitlessRounds || j.failures < allowance(&j.Spec) {
 		return false
 	}
 	if _, judged := j.Status.Verdict(); judged {
 		return false
 	}
-	now, deadline := e.pods.Now(), j.Spec.ActiveDeadlineSeconds
-	timeWillTell := e.end.Before(LastTime) || deadline != nil && *deadline <= farthestDeadline
+	now, deadline := r.now(), j.Spec.ActiveDeadlineSeconds
+	timeWillTell := r.end.Before(LastTime) || deadline != nil && *deadline <= farthestDeadline
 	settled := int(j.Status.Succeeded) + j.Status.FailedIndexes.Len()
 	if settled == j.settled && (!timeWillTell || now.Equal(j.since)) {
 		return true
@@ -76,15 +72,11 @@ func allowance(spec *jobctl.Spec) int64 {
 	return n
 }
 
-func (e *Engine) giveUp(ctx context.Context, j *Job) error {
-	e.say(&j.task, Event{What: "can make no more progress", Reason: string(reasonEndless), Tone: Unfinished,
+func (r *Runner) giveUp(j *Job) {
+	r.say(&j.subject, Event{What: stalled, Reason: string(reasonEndless), Tone: Unfinished,
 		Detail: fmt.Sprintf("given up after %d failures that brought it no nearer to an end", j.failures)})
-	if _, err := e.stopPods(ctx, j, reasonEndless); err != nil {
-		return err
-	}
-	j.GivenUp, e.result.Failed = true, true
-	e.setIdle(j)
-	e.markDone(j)
-	e.plan(&j.task, false, string(reasonEndless), time.Time{})
-	return e.pods.Forget(j.UID)
+	r.simulator.abandon(j.Job, reasonEndless)
+	j.GivenUp, r.result.Failed = true, true
+	r.setIdle(j)
+	r.markDone(j)
 }

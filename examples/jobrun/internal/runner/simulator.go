@@ -1,4 +1,4 @@
-package engine
+package runner
 
 import (
 	"cmp"
@@ -15,13 +15,16 @@ import (
 // run, so that a resumed simulation goes on exactly as if it had never stopped.
 type simulator struct {
 	*sim.Cluster
-	script  sim.Fates
-	onEvent func(sim.Event)
+	// Virtual time runs from begin to end.
+	begin, end time.Time
+	script     sim.Fates
+	onEvent    func(sim.Event)
 	// deadlines has the activeDeadlineSeconds of each Job's Pods, if they have one and do not restart.
 	deadlines map[string]int64
 
-	// jobs is nil unless there is a state.
-	jobs map[string]*simulatedJob
+	// jobs is nil unless there is a state. unsaved has the UIDs of those that have changed.
+	jobs    map[string]*simulatedJob
+	unsaved map[string]bool
 	// subject is the Job of the latest event. A Pod's fate is asked for just after one.
 	subject *simulatedJob
 	serial  uint64
@@ -49,30 +52,44 @@ type simulatedRun struct {
 	ExitCode int32         `json:"exitCode"`
 }
 
-func newSimulator(script sim.Fates, follow bool, onEvent func(sim.Event)) *simulator {
-	s := &simulator{script: script, onEvent: onEvent, deadlines: map[string]int64{}}
+func newSimulator(script sim.Fates, begin time.Time, follow bool, onEvent func(sim.Event)) *simulator {
+	s := &simulator{begin: begin, script: script, onEvent: onEvent, deadlines: map[string]int64{}}
 	if follow {
-		s.jobs = map[string]*simulatedJob{}
+		s.jobs, s.unsaved = map[string]*simulatedJob{}, map[string]bool{}
 	}
 	return s
 }
 
-// Add may come before start.
+// Now, like Add, may come before start.
+func (s *simulator) Now() time.Time {
+	if s.Cluster == nil {
+		return s.begin
+	}
+	return s.Cluster.Now()
+}
+
+func (s *simulator) Wait(ctx context.Context, until time.Time) error {
+	if until.IsZero() || until.After(s.end) {
+		until = s.end
+	}
+	return s.Cluster.Wait(ctx, until)
+}
+
 func (s *simulator) Add(job jobctl.Job, _ string, pod manifest.PodTemplate) error {
 	if seconds := pod.Spec.ActiveDeadlineSeconds; seconds != nil && job.Spec.Template.Spec.RestartPolicy == jobctl.RestartNever {
 		s.deadlines[job.UID] = *seconds
 	}
 	if s.jobs != nil {
-		s.jobs[job.UID] = &simulatedJob{job: job}
+		s.jobs[job.UID], s.unsaved[job.UID] = &simulatedJob{job: job}, true
 	}
 	return nil
 }
 
 // start sets the clock going. It first plays the lives of the stored Pods again,
 // from the creation of the oldest, and reports those creations alone.
-func (s *simulator) start(saved, now time.Time) {
-	if s.jobs == nil {
-		s.Cluster = sim.New(now, s.fate)
+func (s *simulator) start(saved *state) {
+	if saved == nil {
+		s.Cluster = sim.New(s.begin, s.fate)
 		s.OnEvent = s.onEvent
 		return
 	}
@@ -82,7 +99,10 @@ func (s *simulator) start(saved, now time.Time) {
 		job *jobctl.Job
 	}
 	var pods []replay
-	for _, j := range s.jobs {
+	for uid, j := range s.jobs {
+		if stored := saved.simulated[uid]; stored != nil {
+			j.Runs, j.Pods = stored.Runs, stored.Pods
+		}
 		for name, p := range j.Pods {
 			identity := []jobctl.Pod{{Name: name}}
 			j.job.Identify(identity)
@@ -104,14 +124,14 @@ func (s *simulator) start(saved, now time.Time) {
 		s.Advance(p.Created)
 		_ = s.Create(context.Background(), *p.job, []jobctl.Creation{{Name: p.pod.Name, Slot: p.pod.Slot, Attempt: p.pod.Attempt}})
 	}
-	s.Advance(saved)
+	s.Advance(saved.Clock)
 	replaying = false
-	s.Advance(now)
+	s.Advance(s.begin)
 }
 
 func (s *simulator) follow(event sim.Event) {
 	j := s.jobs[event.UID]
-	s.subject = j
+	s.subject, s.unsaved[event.UID] = j, true
 	switch {
 	case event.Kind == sim.Ended:
 		delete(j.Pods, event.Pod)
@@ -147,11 +167,20 @@ func (s *simulator) draw(run sim.Run) sim.Fate {
 	return sim.Fate{Duration: next.Duration, ExitCode: next.ExitCode}
 }
 
-func (s *simulator) Forget(uid string) error {
-	s.Cluster.Forget(uid)
-	delete(s.jobs, uid)
-	delete(s.deadlines, uid)
-	return nil
+// abandon stops a Job's Pods, and has the loop hear no more of it.
+func (s *simulator) abandon(job jobctl.Job, reason jobctl.Reason) {
+	snapshot, _ := s.Observe(context.Background(), job) // a simulation has no errors
+	for _, pod := range snapshot.Running {
+		_ = s.Delete(context.Background(), job, []jobctl.Deletion{{Name: pod.Name, Reason: reason}})
+	}
+	s.Forget(job.UID)
 }
 
-func (*simulator) Close(context.Context) error { return nil }
+func (s *simulator) Forget(uid string) {
+	s.Cluster.Forget(uid)
+	delete(s.deadlines, uid)
+	if s.jobs != nil {
+		delete(s.jobs, uid)
+		s.unsaved[uid] = true
+	}
+}

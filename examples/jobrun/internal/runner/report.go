@@ -1,4 +1,4 @@
-package engine
+package runner
 
 import (
 	"context"
@@ -24,7 +24,7 @@ type Reporter interface {
 	Pace(context.Context)
 	// Note is about the run as a whole, and no part of its result.
 	Note(string)
-	// Progress comes before each wait.
+	// Progress comes whenever the run has nothing to do but wait.
 	Progress(Progress)
 }
 
@@ -71,13 +71,13 @@ type Result struct {
 	Failed bool
 }
 
-func (e *Engine) say(t *task, event Event) {
-	event.Time, event.Object = e.pods.Now(), t.label
-	e.Reporter.Event(event)
+func (r *Runner) say(s *subject, event Event) {
+	event.Time, event.Object = r.now(), s.label
+	r.Reporter.Event(event)
 }
 
-func (e *Engine) announce(text string) {
-	e.Reporter.Event(Event{Time: e.pods.Now(), What: text, Tone: Unfinished})
+func (r *Runner) announce(text string) {
+	r.Reporter.Event(Event{Time: r.now(), What: text, Tone: Unfinished})
 }
 
 // count adds a Job's Pods to the progress, or with a sign of -1 takes them off.
@@ -87,22 +87,19 @@ func (p *Progress) count(s *jobctl.Status, sign int64) {
 	p.Running += sign * int64(s.Active+s.Terminating)
 }
 
-func (e *Engine) reportProgress(now time.Time) {
-	p, t := e.progress, e.waiting
+func (r *Runner) reportProgress(now time.Time) {
+	p := r.progress
 	p.Now = now
-	if t == nil {
-		t = e.agenda.soonest()
+	if s := r.waiting; s != nil {
+		p.Object, p.Reason, p.Until = s.label, s.wait, s.until
+	} else if !r.simulated() { // virtual time does not stay to wait for a tick
+		for _, c := range r.result.CronJobs {
+			if c.busy && (p.Object == "" || c.until.Before(p.Until)) {
+				p.Object, p.Reason, p.Until = c.label, "next tick", c.until
+			}
+		}
 	}
-	switch {
-	case t == nil:
-	case t.wait == string(jobctl.ReasonRetryDelay):
-		p.Object, p.Reason, p.Until = t.label, t.wait, t.retry
-	case t.wait != "":
-		p.Object, p.Reason, p.Until = t.label, t.wait, t.wake
-	case t.lane == cronLane:
-		p.Object, p.Reason, p.Until = t.label, "next tick", t.wake
-	}
-	e.Reporter.Progress(p)
+	r.Reporter.Progress(p)
 }
 
 // wanted returns the number of successes that finish the run, or 0.

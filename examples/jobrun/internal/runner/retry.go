@@ -1,4 +1,4 @@
-package engine
+package runner
 
 import (
 	"context"
@@ -11,30 +11,24 @@ import (
 // exactWidth is the most Pods at once for which jittered retries are simulated one by one.
 const exactWidth = 1000
 
-// awaitRetry says for how long a Job waits for a retry, and returns when to step it again.
-func (e *Engine) awaitRetry(ctx context.Context, j *Job, wake time.Time) (time.Time, error) {
-	retry, err := e.retryTime(ctx, j, wake)
-	if err != nil {
-		return wake, err
-	}
-	if e.simulated() && batchesRetries(&j.Spec) && !retry.IsZero() && retry.Equal(wake) {
-		if wake, err = e.batch(ctx, j, retry); err != nil {
-			return wake, err
-		}
+// awaitRetry says for how long a Job waits for a retry. It returns that time, and when to step the Job again.
+func (r *Runner) awaitRetry(j *Job, wake time.Time) (retry, _ time.Time) {
+	retry = r.retryTime(j, wake)
+	if r.simulated() && batchesRetries(&j.Spec) && !retry.IsZero() && retry.Equal(wake) {
+		wake = r.batch(j, retry)
 		retry = wake
 	}
-	if !retry.IsZero() && !retry.Equal(j.retry) {
-		e.say(&j.task, Event{What: "waiting", Reason: string(jobctl.ReasonRetryDelay), Tone: Waiting,
-			Detail: Span(max(0, retry.Sub(e.pods.Now()))) + ", until " + stamp(retry)})
+	if told := j.wait == string(jobctl.ReasonRetryDelay) && retry.Equal(j.until); !retry.IsZero() && !told {
+		r.say(&j.subject, Event{What: "waiting", Reason: string(jobctl.ReasonRetryDelay), Tone: Waiting,
+			Detail: Span(max(0, retry.Sub(r.now()))) + ", until " + stamp(retry)})
 	}
-	j.retry = retry
-	return wake, nil
+	return retry, wake
 }
 
 // retryTime returns when a retry delay ends, or zero if that is not known. A plan's Wake
 // may be a deadline or a timeout that comes first. Deciding has no side effects, so we
 // can ask what it would be without those.
-func (e *Engine) retryTime(ctx context.Context, j *Job, wake time.Time) (time.Time, error) {
+func (r *Runner) retryTime(j *Job, wake time.Time) time.Time {
 	job := j.Job
 	spec, x := &job.Spec, &job.Spec.Extensions
 	limited := false
@@ -42,17 +36,13 @@ func (e *Engine) retryTime(ctx context.Context, j *Job, wake time.Time) (time.Ti
 		limited, *limit = limited || *limit != nil, nil
 	}
 	if !limited {
-		return wake, nil
+		return wake
 	}
-	snapshot, err := e.pods.Observe(ctx, job)
-	if err != nil {
-		return time.Time{}, err
+	snapshot, _ := r.pods.Observe(context.Background(), job) // after an error it has no time, and so no plan
+	if plan, _ := jobctl.Reconcile(job, snapshot); plan.Wait == jobctl.ReasonRetryDelay {
+		return plan.Wake
 	}
-	plan, err := jobctl.Reconcile(job, snapshot)
-	if plan.Wait != jobctl.ReasonRetryDelay { // real Pods have changed meanwhile
-		return time.Time{}, err
-	}
-	return plan.Wake, err
+	return time.Time{} // real Pods have changed meanwhile
 }
 
 // batchesRetries reports whether a simulation of the Job would take quadratic time: jitter
@@ -65,22 +55,22 @@ func batchesRetries(spec *jobctl.Spec) bool {
 
 // batch puts a retry off to a whole second from the Job's start, on which its deadline
 // falls too, but not past a Pod's run timeout.
-func (e *Engine) batch(ctx context.Context, j *Job, retry time.Time) (time.Time, error) {
-	if !e.batching {
-		e.batching = true
-		e.Reporter.Note(fmt.Sprintf("%s has jitter and over %d Pods at once: to save time, its retries are simulated up to 1s late", j.label, exactWidth))
+func (r *Runner) batch(j *Job, retry time.Time) time.Time {
+	if !r.batching {
+		r.batching = true
+		r.Reporter.Note(fmt.Sprintf("%s has jitter and over %d Pods at once: to save time, its retries are simulated up to 1s late", j.label, exactWidth))
 	}
 	fraction := time.Duration(j.Status.StartTime.Nanosecond())
 	wake := retry.Add(time.Second - 1 - fraction).Truncate(time.Second).Add(fraction)
 	timeout := j.Spec.Extensions.RunTimeoutSeconds
 	if timeout == nil || *timeout > farthestDeadline {
-		return wake, nil
+		return wake
 	}
-	snapshot, err := e.pods.Observe(ctx, j.Job)
+	snapshot, _ := r.simulator.Observe(context.Background(), j.Job)
 	for _, pod := range snapshot.Running {
 		if limit := pod.Started.Add(time.Duration(*timeout) * time.Second); limit.Before(wake) {
 			wake = later(limit, retry)
 		}
 	}
-	return wake, err
+	return wake
 }

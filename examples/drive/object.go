@@ -1,0 +1,160 @@
+package drive
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/jobplan/jobplan/cronctl"
+	"github.com/jobplan/jobplan/jobctl"
+)
+
+// Object is a Job or a CronJob of a Loop, with its last saved status.
+type Object struct {
+	// Key and Data are those of its Definition. A CronJob's run has the CronJob's key, a slash and
+	// its own name, and the CronJob's Data.
+	Key  string
+	Data json.RawMessage
+
+	// One of these is set, unless the stored definition is damaged.
+	Job     *jobctl.Job
+	CronJob *cronctl.CronJob
+
+	// Owner is the key of the CronJob that started the Job, if one did, and Tick is the run's.
+	Owner string
+	Tick  time.Time
+	// Tally counts what has become of a CronJob's ticks.
+	Tally Tally
+
+	// Wait is the planner's reason why the object does not get on, and Err why its last step failed.
+	Wait string
+	Err  error
+	// Wake is when it is stepped again if nothing changes. Zero is never.
+	Wake time.Time
+	// Deleted, unless it is empty, says why the object is on its way out.
+	Deleted string
+}
+
+// Tally counts a CronJob's runs, and the ticks that had none.
+type Tally struct {
+	Started   int64 `json:"started"`
+	Succeeded int64 `json:"succeeded"`
+	Failed    int64 `json:"failed"`
+	Replaced  int64 `json:"replaced"`
+	Skipped   int64 `json:"skipped"`
+}
+
+// Finished reports whether the object is a Job that is Complete or has Failed.
+func (o Object) Finished() bool { return o.Job != nil && o.Job.Status.Finished() }
+
+type objectKey struct{}
+
+// ObjectOf returns the object on whose behalf a Loop calls an executor, given the context of the call.
+// For any other context it returns the zero Object. Do not change its spec in place.
+func ObjectOf(ctx context.Context) Object {
+	if o, ok := ctx.Value(objectKey{}).(*Object); ok {
+		return *o
+	}
+	return Object{}
+}
+
+// clone returns a copy whose spec and data the caller may change.
+func (o Object) clone() Object {
+	o.Data = slices.Clone(o.Data)
+	if o.Job != nil {
+		o.Job = jobctl.Ptr(*o.Job)
+		o.Job.Spec = *o.Job.Spec.DeepCopy()
+	}
+	if o.CronJob != nil {
+		o.CronJob = jobctl.Ptr(*o.CronJob)
+		o.CronJob.Spec = *o.CronJob.Spec.DeepCopy()
+	}
+	return o
+}
+
+// entry is all that a Loop knows of an object. The Loop's lock guards it. What its Object points to
+// is replaced and never changed, so a copy of the Object can be read without the lock.
+type entry struct {
+	Object
+	uid    string
+	serial uint64 // orders objects by their creation
+	// done, if anybody waits, is closed when the object has finished or is deleted.
+	done chan struct{}
+
+	owner    *entry
+	children []*entry // oldest first
+
+	// inUse is how many places the Job's Pods take up.
+	inUse int
+	claim *claim
+	// saving is the status that waits for a commit.
+	saving *standing
+	// cleaning is nil until the clean-up of a deleted object has begun.
+	cleaning *time.Time
+
+	due, pausedUntil time.Time
+	place            int32 // in the heap, if due is set
+	failures         int32 // of steps, in a row
+
+	// ready says that the object is in a queue. What is pushed or notified during a step waits for its end.
+	ready, stepping, pushed, notified bool
+	// stored says that the store may have the object, defined that it has its present definition, and
+	// unsaved that the next commit writes it.
+	stored, defined, unsaved bool
+	// released says that the owner has accounted for the object.
+	released, removed, damaged bool
+}
+
+func byCreation(a, b *entry) int { return cmp.Compare(a.serial, b.serial) }
+
+// seenPods counts the Job's Pods that are known to run.
+func (e *entry) seenPods() int {
+	if e.Job == nil {
+		return 0
+	}
+	return int(e.Job.Status.Active + e.Job.Status.Terminating)
+}
+
+// ownsJobs reports whether the object's work is other objects of the Loop.
+func (o *Object) ownsJobs() bool { return o.CronJob != nil && o.CronJob.Spec.JobTemplate != nil }
+
+func (e *entry) endWaits() {
+	if e.done != nil {
+		close(e.done)
+		e.done = nil
+	}
+}
+
+// add makes an object the Loop's, and has it stepped.
+func (l *Loop) add(e *entry) {
+	l.byUID[e.uid] = e
+	if rival := l.byKey[e.Key]; e.Deleted == "" && (rival == nil || rival.damaged) {
+		l.byKey[e.Key] = e
+	}
+	if e.owner != nil {
+		e.Owner, e.owner.children = e.owner.Key, append(e.owner.children, e)
+	}
+	l.claimFirst(e)
+	l.push(e)
+}
+
+// addNew is add for an object that the store does not have.
+func (l *Loop) addNew(e *entry) {
+	l.serial++
+	e.serial = l.serial
+	l.touch(e)
+	l.add(e)
+}
+
+// newUID derives a UUID from an identity and its time of creation. Names and jitter
+// follow from the UID, so a simulation with a given start can be repeated.
+func newUID(identity string, created time.Time) string {
+	sum := sha256.Sum256(created.AppendFormat([]byte(identity), time.RFC3339Nano))
+	sum[6], sum[8] = sum[6]&0x0f|0x80, sum[8]&0x3f|0x80 // version 8, which is free-form
+	text := hex.EncodeToString(sum[:16])
+	return text[:8] + "-" + text[8:12] + "-" + text[12:16] + "-" + text[16:20] + "-" + text[20:]
+}

@@ -1,0 +1,164 @@
+package drive
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/jobplan/jobplan/cronctl"
+	"github.com/jobplan/jobplan/jobctl"
+)
+
+// recordVersion is that of the stored forms below. Every later release must read them.
+const recordVersion = 1
+
+// definition is the stored form of the part of an object that seldom changes.
+type definition struct {
+	Version int             `json:"version"`
+	Name    string          `json:"name"`
+	Serial  uint64          `json:"serial"`
+	Data    json.RawMessage `json:"data,omitempty"`
+	// Owner is a UID.
+	Owner string    `json:"owner,omitempty"`
+	Tick  time.Time `json:"scheduledAt,omitzero"`
+
+	Job     *jobctl.Spec  `json:"job,omitempty"`
+	CronJob *cronctl.Spec `json:"cronJob,omitempty"`
+	Created time.Time     `json:"created,omitzero"`
+}
+
+// standing is the stored form of the rest.
+type standing struct {
+	Job jobctl.Status `json:"job,omitzero"`
+	// InUse keeps a restarted Loop from giving away places before it has seen the Job's Pods.
+	InUse   int            `json:"inUse,omitempty"`
+	CronJob cronctl.Status `json:"cronJob,omitzero"`
+	Tally   Tally          `json:"tally,omitzero"`
+	Deleted string         `json:"deleted,omitempty"`
+}
+
+func (e *entry) definition(o *Object) *definition {
+	d := &definition{Version: recordVersion, Serial: e.serial, Data: o.Data, Tick: o.Tick}
+	if e.owner != nil {
+		d.Owner = e.owner.uid
+	}
+	if o.Job != nil {
+		d.Name, d.Job = o.Job.Name, &o.Job.Spec
+	}
+	if o.CronJob != nil {
+		d.Name, d.CronJob, d.Created = o.CronJob.Name, &o.CronJob.Spec, o.CronJob.Created
+	}
+	return d
+}
+
+func (e *entry) standing() standing {
+	s := standing{InUse: e.inUse, Tally: e.Tally}
+	switch {
+	case e.saving != nil:
+		s = *e.saving
+	case e.Job != nil:
+		s.Job = e.Job.Status
+	case e.CronJob != nil:
+		s.CronJob = e.CronJob.Status
+	}
+	s.Deleted = e.Deleted
+	return s
+}
+
+func (e *entry) setStanding(s *standing) {
+	e.inUse, e.Tally = s.InUse, s.Tally
+	if e.Job != nil {
+		job := *e.Job
+		job.Status, e.Job = s.Job, &job
+	}
+	if e.CronJob != nil {
+		cronJob := *e.CronJob
+		cronJob.Status, e.CronJob = s.CronJob, &cronJob
+	}
+}
+
+// draft is a record that has yet to be encoded, which is done without the lock.
+type draft struct {
+	Record
+	definition *definition
+	standing   standing
+}
+
+func (e *entry) draft() draft {
+	d := draft{Record: Record{UID: e.uid, Key: e.Key, Removed: e.removed}, standing: e.standing()}
+	if !e.defined {
+		d.definition = e.definition(&e.Object)
+	}
+	return d
+}
+
+func encode(drafts []draft) (records []Record, err error) {
+	records = make([]Record, len(drafts))
+	for i := 0; i < len(drafts) && err == nil; i++ {
+		d, r := &drafts[i], &records[i]
+		*r = d.Record
+		r.Status, err = json.Marshal(&d.standing)
+		if d.definition != nil && err == nil {
+			r.Definition, err = json.Marshal(d.definition)
+		}
+	}
+	return records, err
+}
+
+// load adds the store's objects. One that cannot be read is kept as it is stored, and is never stepped.
+func (l *Loop) load(ctx context.Context) error {
+	if l.options.Store == nil {
+		return nil
+	}
+	records, err := l.options.Store.Load(ctx)
+	if err != nil {
+		return fmt.Errorf("drive: loading: %w", err)
+	}
+	entries, owners := make([]*entry, len(records)), map[*entry]string{}
+	for i, r := range records {
+		e := &entry{Object: Object{Key: r.Key}, uid: r.UID, stored: true, defined: true}
+		owners[e], err = e.decode(r)
+		err = cmp.Or(err, l.lacksExecutor(&e.Object))
+		if err != nil {
+			e.Err, e.damaged = fmt.Errorf("the stored object cannot be run: %w", err), true
+			l.logError("a stored object cannot be run", err, "key", r.Key)
+		}
+		entries[i], l.serial = e, max(l.serial, e.serial)
+	}
+	slices.SortFunc(entries, byCreation) // which puts owners before their objects
+	for _, e := range entries {
+		if e.Job != nil {
+			e.owner = l.byUID[owners[e]]
+		}
+		l.add(e)
+	}
+	return nil
+}
+
+func (e *entry) decode(r Record) (owner string, err error) {
+	var d definition
+	switch err := json.Unmarshal(r.Definition, &d); {
+	case err != nil:
+		return "", fmt.Errorf("its definition: %w", err)
+	case d.Version != recordVersion:
+		return "", fmt.Errorf("its format is %d, and this release reads %d", d.Version, recordVersion)
+	case d.Job != nil:
+		e.Job = &jobctl.Job{Name: d.Name, UID: r.UID, Spec: *d.Job}
+	case d.CronJob != nil:
+		e.CronJob = jobctl.Ptr(cronctl.CronJob{Name: d.Name, UID: r.UID, Created: d.Created, Spec: *d.CronJob}.Load())
+	default:
+		return "", errors.New("it has no spec")
+	}
+	e.serial, e.Data, e.Tick = d.Serial, d.Data, d.Tick
+	var s standing
+	if err := json.Unmarshal(r.Status, &s); err != nil {
+		return d.Owner, fmt.Errorf("its status: %w", err)
+	}
+	e.setStanding(&s)
+	e.Deleted = s.Deleted
+	return d.Owner, nil
+}

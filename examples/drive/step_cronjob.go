@@ -1,0 +1,116 @@
+package drive
+
+import (
+	"context"
+
+	"github.com/jobplan/jobplan/cronctl"
+	"github.com/jobplan/jobplan/jobctl"
+)
+
+func (l *Loop) stepCronJob(ctx context.Context, e *entry, o *Object) (outcome, error) {
+	var executor CronExecutor = runsOf{l.options.Runs, l}
+	if o.ownsJobs() {
+		executor = jobsOf{l, e}
+	}
+	cronJob := *o.CronJob
+	plan, err := CronStep(ctx, &cronJob, executor, func(ctx context.Context, _ cronctl.CronJob, plan cronctl.Plan) error {
+		saved, err := l.save(ctx, e, &standing{CronJob: plan.Status, Tally: o.Tally.plus(plan.Transitions)})
+		for i := 0; err == nil && i < len(plan.Transitions); i++ {
+			t := &plan.Transitions[i]
+			l.report(ctx, &saved, Transition{string(t.Type), string(t.Reason), t.Message})
+		}
+		return err
+	})
+	return outcome{wait: string(plan.Wait), wake: plan.Wake}, err
+}
+
+func (n Tally) plus(transitions []cronctl.Transition) Tally {
+	for i := range transitions {
+		switch t := &transitions[i]; {
+		case t.Type == cronctl.Planned:
+			n.Started++
+		case t.Type == cronctl.Skipped:
+			n.Skipped += t.Count
+		case t.Reason == cronctl.ReasonSucceeded:
+			n.Succeeded++
+		case t.Reason == cronctl.ReasonFailed:
+			n.Failed++
+		case t.Reason == cronctl.ReasonReplaced:
+			n.Replaced++
+		}
+	}
+	return n
+}
+
+// runsOf gives the snapshots of Options.Runs the Loop's time.
+type runsOf struct {
+	CronExecutor
+	loop *Loop
+}
+
+func (r runsOf) Observe(ctx context.Context, cronJob cronctl.CronJob) (cronctl.Snapshot, error) {
+	asked := r.loop.now()
+	snapshot, err := r.CronExecutor.Observe(ctx, cronJob)
+	snapshot.Now, snapshot.Lag = r.loop.date(asked, snapshot.Lag)
+	return snapshot, err
+}
+
+// jobsOf is the executor of a CronJob whose runs are Jobs of the Loop.
+type jobsOf struct {
+	*Loop
+	owner *entry
+}
+
+func (j jobsOf) Observe(context.Context, cronctl.CronJob) (cronctl.Snapshot, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	s := cronctl.Snapshot{Running: make([]cronctl.Run, 0, len(j.owner.children)), Now: j.now()}
+	for _, e := range j.owner.children {
+		status := &e.Job.Status
+		run, list := cronctl.Run{Name: e.Job.Name, UID: e.uid, Started: status.StartTime, Deleting: e.Deleted != "", Released: e.released}, &s.Running
+		switch verdict, _ := status.Verdict(); verdict.Type {
+		case jobctl.Complete:
+			list, run.Finished = &s.Succeeded, verdict.LastTransitionTime
+		case jobctl.Failed:
+			list, run.Finished = &s.Failed, verdict.LastTransitionTime
+		}
+		*list = append(*list, run)
+	}
+	return s, nil
+}
+
+func (j jobsOf) Delete(_ context.Context, _ cronctl.CronJob, runs []cronctl.Deletion) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, run := range runs {
+		if e := j.child(j.owner, run.Name); e != nil {
+			j.delete(e, string(run.Reason))
+		}
+	}
+	return nil
+}
+
+func (j jobsOf) Create(_ context.Context, cronJob cronctl.CronJob, runs []cronctl.Creation) error {
+	for _, run := range runs {
+		job, err := jobctl.New(run.Name, childUID(j.owner, run.Name), cronJob.Stamp(run).Spec)
+		if err != nil {
+			return err
+		}
+		j.addChild(j.owner, &entry{Object: Object{Job: &job, Tick: run.Tick}, uid: job.UID}, run.Name)
+	}
+	return nil
+}
+
+func (j jobsOf) Release(_ context.Context, _ cronctl.CronJob, names []string) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, name := range names {
+		if e := j.child(j.owner, name); e != nil {
+			e.released = true
+			if e.Deleted != "" {
+				j.push(e)
+			}
+		}
+	}
+	return nil
+}

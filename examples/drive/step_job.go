@@ -1,0 +1,54 @@
+package drive
+
+import (
+	"context"
+	"time"
+
+	"github.com/jobplan/jobplan/jobctl"
+)
+
+func (l *Loop) stepJob(ctx context.Context, e *entry, job jobctl.Job, share *jobctl.Share) (outcome, error) {
+	plan, err := Step(ctx, &job, podsOf{l.options.Executor, l, share}, func(ctx context.Context, _ jobctl.Job, plan jobctl.Plan) error {
+		o, err := l.save(ctx, e, &standing{Job: plan.Status, InUse: plan.InUse})
+		for i := 0; err == nil && i < len(plan.Transitions); i++ {
+			t := &plan.Transitions[i]
+			l.report(ctx, &o, Transition{string(t.Type), string(t.Reason), t.Message})
+		}
+		return err
+	})
+	return outcomeOf(&plan), err
+}
+
+func outcomeOf(plan *jobctl.Plan) outcome {
+	out := outcome{wait: string(plan.Wait), wake: plan.Wake, demand: plan.Demand, minShare: plan.MinShare, inUse: plan.InUse, expired: plan.Expired}
+	if plan.Demand > 0 { // a share has to cover the Pods that are stopping, or their successors wait
+		out.demand += int(plan.Status.Terminating)
+	}
+	return out
+}
+
+// podsOf gives an executor's snapshots the Loop's time and the Job's share.
+type podsOf struct {
+	Executor
+	loop  *Loop
+	share *jobctl.Share
+}
+
+func (p podsOf) Observe(ctx context.Context, job jobctl.Job) (jobctl.Snapshot, error) {
+	asked := p.loop.now()
+	snapshot, err := p.Executor.Observe(ctx, job)
+	snapshot.Now, snapshot.Lag = p.loop.date(asked, snapshot.Lag)
+	if p.share != nil {
+		snapshot.Share = p.share
+	}
+	return snapshot, err
+}
+
+// date returns the time for a snapshot that has just come. If it lags, it has aged on its way.
+func (l *Loop) date(asked time.Time, lag time.Duration) (time.Time, time.Duration) {
+	now := l.now()
+	if lag > 0 {
+		lag += max(0, now.Sub(asked))
+	}
+	return now, lag
+}
