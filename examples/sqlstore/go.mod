@@ -1,0 +1,37 @@
+module github.com/jobplan/jobplan/examples/sqlstore
+
+go 1.26.0
+
+require (
+	github.com/jackc/pgx/v5 v5.14.1
+	github.com/jobplan/jobplan v0.2.0
+	github.com/jobplan/jobplan/examples/drive v0.2.0
+	github.com/jobplan/jobplan/examples/local v0.2.0
+	github.com/stretchr/testify v1.12.1
+	modernc.org/sqlite v1.64.0
+)
+
+require (
+	github.com/dustin/go-humanize v1.1.0 // indirect
+	github.com/google/uuid v1.6.0 // indirect
+	github.com/jackc/pgpassfile v1.0.0 // indirect
+	github.com/jackc/pgservicefile v0.0.0-20240606120523-5a60cdf6a761 // indirect
+	github.com/jackc/puddle/v2 v2.2.4 // indirect
+	github.com/mattn/go-isatty v0.0.24 // indirect
+	github.com/ncruces/go-strftime v1.1.0 // indirect
+	github.com/remyoudompheng/bigfft v0.0.0-20230129092748-24d4a6f8daec // indirect
+	github.com/robfig/cron/v3 v3.0.1 // indirect
+	go.yaml.in/yaml/v3 v3.0.5 // indirect
+	golang.org/x/sync v0.24.0 // indirect
+	golang.org/x/sys v0.49.0 // indirect
+	golang.org/x/text v0.41.0 // indirect
+	modernc.org/libc v1.80.1 // indirect
+	modernc.org/mathutil v1.7.1 // indirect
+	modernc.org/memory v1.12.1 // indirect
+)
+
+replace (
+	github.com/jobplan/jobplan => ../..
+	github.com/jobplan/jobplan/examples/drive => ../drive
+	github.com/jobplan/jobplan/examples/local => ../local
+)
