@@ -8,16 +8,40 @@ require (
 )
 
 require (
+	github.com/go-co-op/gocron/v2 v2.23.2
 	github.com/hashicorp/cronexpr v1.1.3
+	github.com/jackc/pgx/v5 v5.14.1
+	github.com/riverqueue/river v0.51.0
+	github.com/riverqueue/river/riverdriver v0.51.0
+	github.com/riverqueue/river/riverdriver/riverpgxv5 v0.51.0
+	github.com/riverqueue/river/riverdriver/riversqlite v0.51.0
+	golang.org/x/sync v0.25.0
 	sigs.k8s.io/controller-runtime v0.25.3
 	sigs.k8s.io/jobset v0.12.0
 )
 
 require (
+	github.com/dustin/go-humanize v1.1.0 // indirect
 	github.com/evanphx/json-patch/v5 v5.9.11 // indirect
 	github.com/fsnotify/fsnotify v1.9.0 // indirect
-	golang.org/x/sync v0.25.0 // indirect
+	github.com/jackc/pgpassfile v1.0.0 // indirect
+	github.com/jackc/pgservicefile v0.0.0-20240606120523-5a60cdf6a761 // indirect
+	github.com/jackc/puddle/v2 v2.2.4 // indirect
+	github.com/jonboulle/clockwork v0.5.0 // indirect
+	github.com/mattn/go-isatty v0.0.24 // indirect
+	github.com/ncruces/go-strftime v1.1.0 // indirect
+	github.com/remyoudompheng/bigfft v0.0.0-20230129092748-24d4a6f8daec // indirect
+	github.com/riverqueue/river/rivershared v0.51.0 // indirect
+	github.com/riverqueue/river/rivertype v0.51.0 // indirect
+	github.com/tidwall/gjson v1.20.0 // indirect
+	github.com/tidwall/match v1.2.0 // indirect
+	github.com/tidwall/pretty v1.2.1 // indirect
+	github.com/tidwall/sjson v1.2.5 // indirect
 	gomodules.xyz/jsonpatch/v2 v2.4.0 // indirect
+	modernc.org/libc v1.80.1 // indirect
+	modernc.org/mathutil v1.7.1 // indirect
+	modernc.org/memory v1.12.1 // indirect
+	modernc.org/sqlite v1.64.0 // indirect
 )
 
 require (
@@ -70,9 +94,11 @@ require (
 	github.com/prometheus/common v0.70.0 // indirect
 	github.com/prometheus/procfs v0.21.1 // indirect
 	github.com/robfig/cron/v3 v3.0.1
-	github.com/jobplan/jobplan v0.1.0
-	github.com/jobplan/jobplan/examples v0.1.0
-	github.com/jobplan/jobplan/examples/kube v0.1.0
+	github.com/jobplan/jobplan v0.2.0
+	github.com/jobplan/jobplan/examples/drive v0.2.0
+	github.com/jobplan/jobplan/examples/kube v0.2.0
+	github.com/jobplan/jobplan/examples/local v0.2.0
+	github.com/jobplan/jobplan/examples/sqlstore v0.2.0
 	github.com/spf13/pflag v1.1.0 // indirect
 	github.com/stretchr/testify v1.12.1
 	github.com/x448/float16 v0.8.4 // indirect
@@ -191,3 +217,9 @@ replace github.com/jobplan/jobplan => ../..
 replace github.com/jobplan/jobplan/examples => ../
 
 replace github.com/jobplan/jobplan/examples/kube => ../kube
+
+replace github.com/jobplan/jobplan/examples/drive => ../drive
+
+replace github.com/jobplan/jobplan/examples/local => ../local
+
+replace github.com/jobplan/jobplan/examples/sqlstore => ../sqlstore

@@ -33,6 +33,8 @@ type lineup struct {
 	ours  []entry
 	peers []contender // the fastest counts
 	floor timer       // the least that any program could do, if that is known
+	// slow work takes seconds, so it gets three samples, and its allocations are not counted.
+	slow bool
 }
 
 // timer does the work n times, and returns how long that took.
@@ -46,7 +48,8 @@ type contender struct {
 // entry is one of jobplan's ways to do the work, and what it should reach.
 type entry struct {
 	contender
-	ratio      int
+	// ratio is how many times as fast as the peer it should be, or else within is how many times as slow it may be.
+	ratio, within int
 	mostAllocs *int
 }
 
@@ -61,7 +64,7 @@ func repeat(work func(i int)) timer {
 }
 
 func contests() []contest {
-	return slices.Concat(jobContests(), cronContests(), setContests(), smallContests(), simulationContests())
+	return slices.Concat(jobContests(), cronContests(), setContests(), smallContests(), simulationContests(), loopContests())
 }
 
 // TestContestsAreFair keeps the benchmarks working, and their work equal. It looks at no time.
@@ -106,13 +109,23 @@ func (l lineup) timers() (all []timer) {
 }
 
 func (l lineup) rows(name string) string {
-	times := medians(l.timers())
+	samples := *rounds
+	if l.slow {
+		samples = min(samples, 3)
+	}
+	times := medians(l.timers(), samples)
 	peers := times[len(l.ours):][:len(l.peers)]
 	best := slices.Index(peers, slices.Min(peers))
 	var b strings.Builder
 	for i, e := range l.ours {
-		ratio, allocs := peers[best]/times[i], allocations(e.time, times[i])
+		ratio, allocs := peers[best]/times[i], 0
+		if !l.slow {
+			allocs = allocations(e.time, times[i])
+		}
 		target, met, floor := commas(e.ratio)+"x", ratio >= float64(e.ratio), ""
+		if e.within > 0 {
+			target, met = rounded(1/float64(e.within))+"x", ratio*float64(e.within) >= 1
+		}
 		if e.mostAllocs != nil {
 			target, met = fmt.Sprintf("%s, %d allocations", target, *e.mostAllocs), met && allocs <= *e.mostAllocs
 		}
@@ -126,7 +139,7 @@ func (l lineup) rows(name string) string {
 }
 
 // medians returns nanoseconds a call. The timers take turns, so a slow spell falls on all alike.
-func medians(timers []timer) []float64 {
+func medians(timers []timer, rounds int) []float64 {
 	runtime.GC()
 	calls, samples := make([]int, len(timers)), make([][]float64, len(timers))
 	for i, run := range timers {
@@ -136,7 +149,7 @@ func medians(timers []timer) []float64 {
 		}
 		calls[i] = max(1, int(float64(n)*float64(sampleTime)/float64(took)))
 	}
-	for range *rounds {
+	for range rounds {
 		for i, run := range timers {
 			samples[i] = append(samples[i], float64(run(calls[i]))/float64(calls[i]))
 		}
