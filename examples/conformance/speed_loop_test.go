@@ -64,7 +64,7 @@ func tasksContest(tasks int) contest {
 			}
 			require.NoError(t, group.Wait())
 		})
-		return lineup{ours: []entry{{contender: contender{"", ours}, within: 5}}, peers: []contender{{"errgroup", peer}}, slow: tasks > 1000}
+		return lineup{ours: []entry{{contender: contender{"", ours}}}, peers: []contender{{"errgroup", peer}}, slow: tasks > 1000, within: 5}
 	}}
 }
 

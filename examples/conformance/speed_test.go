@@ -35,6 +35,8 @@ type lineup struct {
 	floor timer       // the least that any program could do, if that is known
 	// slow work takes seconds, so it gets three samples, and its allocations are not counted.
 	slow bool
+	// within is how many times as slow as the peer we may be, if that does far less for the user.
+	within int
 }
 
 // timer does the work n times, and returns how long that took.
@@ -48,8 +50,7 @@ type contender struct {
 // entry is one of jobplan's ways to do the work, and what it should reach.
 type entry struct {
 	contender
-	// ratio is how many times as fast as the peer it should be, or else within is how many times as slow it may be.
-	ratio, within int
+	ratio      int
 	mostAllocs *int
 }
 
@@ -123,8 +124,8 @@ func (l lineup) rows(name string) string {
 			allocs = allocations(e.time, times[i])
 		}
 		target, met, floor := commas(e.ratio)+"x", ratio >= float64(e.ratio), ""
-		if e.within > 0 {
-			target, met = rounded(1/float64(e.within))+"x", ratio*float64(e.within) >= 1
+		if l.within > 0 {
+			target, met = rounded(1/float64(l.within))+"x", ratio*float64(l.within) >= 1
 		}
 		if e.mostAllocs != nil {
 			target, met = fmt.Sprintf("%s, %d allocations", target, *e.mostAllocs), met && allocs <= *e.mostAllocs
