@@ -160,6 +160,11 @@ spec:
                       as in "1,4-6".
                     pattern: ^\d+(-\d+)?(,\d+(-\d+)?)*$
                     type: string
+                  manyFailedIndexes:
+                    description: |-
+                      ManyFailedIndexes lifts the limits that Kubernetes sets, to keep a status small,
+                      on a Job with backoffLimitPerIndex and over 100,000 completions.
+                    type: boolean
                   minParallelism:
                     description: |-
                       MinParallelism makes the Pods a gang. None starts unless this many, or all that
@@ -467,10 +472,12 @@ spec:
               rule: '!has(self.maxFailedIndexes) || has(self.backoffLimitPerIndex)
                 && self.maxFailedIndexes <= self.?completions.orValue(1)'
             - message: with backoffLimitPerIndex and over 100000 completions, maxFailedIndexes
-                is required, and it and parallelism must be at most 10000
+                is required, and it and parallelism must be at most 10000, unless
+                extensions.manyFailedIndexes is set
               rule: '!has(self.backoffLimitPerIndex) || self.?completions.orValue(1)
-                <= 100000 || has(self.maxFailedIndexes) && self.maxFailedIndexes <=
-                10000 && self.?parallelism.orValue(1) <= 10000'
+                <= 100000 || self.?extensions.manyFailedIndexes.orValue(false) ||
+                has(self.maxFailedIndexes) && self.maxFailedIndexes <= 10000 && self.?parallelism.orValue(1)
+                <= 10000'
             - message: podReplacementPolicy must be Failed with a podFailurePolicy
               rule: '!has(self.podFailurePolicy) || self.?podReplacementPolicy.orValue(''Failed'')
                 == ''Failed'''

@@ -116,7 +116,7 @@ func TestRunsThatOthersTouch(t *testing.T) {
 				s.start(cluster.Run, oneRun)
 				require.NoError(t, s.typed.Delete(t.Context(), s.active(1), client.PropagationPolicy(metav1.DeletePropagationBackground)))
 				s.awaitEvent("Missing", "")
-				assert.Equal(t, 1, s.everMade())
+				s.madeJust(1)
 			},
 			"lost": func(t *testing.T, s *cronScene) {
 				s.start(cluster.Run, oneRun)
@@ -124,7 +124,7 @@ func TestRunsThatOthersTouch(t *testing.T) {
 				patch(s, run, "metadata: {finalizers: null}")
 				require.NoError(t, s.typed.Delete(t.Context(), run, client.PropagationPolicy(metav1.DeletePropagationBackground)))
 				s.awaitEvent("Missing", "")
-				assert.Equal(t, 1, s.everMade())
+				s.madeJust(1)
 			},
 			"disowned": func(_ *testing.T, s *cronScene) {
 				s.start(cluster.Run, oneRun)
@@ -158,9 +158,9 @@ func TestRunsThatOthersTouch(t *testing.T) {
 				s.awaitEvent("FailedCreate", "exceeded quota")
 				lift()
 				s.awaitEvent("Succeeded", "")
-				assert.Equal(t, 1, s.everMade())
+				s.madeJust(1)
 			},
-			"on hold, it keeps outcomes until it is mended": func(t *testing.T, s *cronScene) {
+			"on hold, it keeps outcomes until it is mended": func(_ *testing.T, s *cronScene) {
 				s.start(cluster.Run, oneRun)
 				s.active(1)
 				ledger := s.status().Ledger.String()
@@ -169,7 +169,7 @@ func TestRunsThatOthersTouch(t *testing.T) {
 				s.exit(0, s.firstRunningPod())
 				s.setStatus("{ledger: " + ledger + "}")
 				s.awaitEvent("Succeeded", "")
-				assert.Equal(t, 1, s.everMade())
+				s.madeJust(1)
 			},
 			"on hold, it lets its namespace go": func(_ *testing.T, s *cronScene) {
 				s.start(cluster.Run, oneRun)
@@ -251,9 +251,9 @@ func TestARunThatTheCacheOrTheAnswerDoesNotShow(t *testing.T) {
 		s.edit("spec: {extensions: {trigger: 3}}")
 		p.run(t)
 		time.Sleep(lingering)
-		assert.Equal(t, 1, s.everMade(), "Forbid holds while a creation may be under way")
+		s.madeJust(1, "Forbid holds while a creation may be under way")
 		land()
 		s.active(1)
-		assert.Equal(t, 2, s.everMade())
+		s.madeJust(2)
 	})
 }

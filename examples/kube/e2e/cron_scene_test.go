@@ -3,7 +3,6 @@
 package e2e
 
 import (
-	"context"
 	"encoding/json"
 	"slices"
 	"sync"
@@ -54,9 +53,6 @@ func (s *scene) cron() *cronScene {
 	if s.program == cronTaskOperator {
 		c.ownerKind, c.runKind = v1.GroupVersion.WithKind("CronTask"), v1.GroupVersion.WithKind("Task")
 	}
-	s.t.Cleanup(func() {
-		assert.NoError(s.t, s.typed.DeleteAllOf(context.Background(), c.owner(), client.InNamespace(s.namespace)))
-	})
 	c.watch(c.runKind, func(before, after client.Object) {
 		if before == nil || before.GetUID() != after.GetUID() {
 			c.made = append(c.made, after)
@@ -200,6 +196,13 @@ func (s *cronScene) everMade() int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return len(s.made)
+}
+
+// madeJust allows for the test's own watch, which may be behind.
+func (s *cronScene) madeJust(n int, why ...any) {
+	s.t.Helper()
+	eventually(s.t, "the runs to be seen", func() bool { return s.everMade() >= n })
+	assert.Equal(s.t, n, s.everMade(), why...)
 }
 
 // playCron is play for schedules.

@@ -42,9 +42,9 @@ func TestSchedules(t *testing.T) {
 			},
 			"Forbid says what it skips": func(t *testing.T, s *cronScene) {
 				s.start(cluster.Run, `schedule: "@every 1s", concurrencyPolicy: Forbid`)
-				assert.Contains(t, s.awaitCondition("Skipped", "AlreadyActive").Message, "the tick at")
+				assert.Regexp(t, timestamp, s.awaitCondition("Skipped", "AlreadyActive").Message)
 				s.awaitEvent("AlreadyActive", "Skipped")
-				assert.Equal(t, 1, s.everMade())
+				s.madeJust(1)
 			},
 			"Replace": func(t *testing.T, s *cronScene) {
 				s.start(cluster.Run, oneRun+", concurrencyPolicy: Replace")
@@ -83,7 +83,7 @@ func TestSchedules(t *testing.T) {
 				saved.SetManagedFields(nil)
 				s.apply(marshal(t, saved))
 				time.Sleep(lingering)
-				assert.Equal(t, 1, s.everMade())
+				s.madeJust(1)
 				require.NoError(t, s.typed.Delete(t.Context(), s.owner()))
 				s.apply(marshal(t, saved))
 				eventually(t, "the request's run", func() bool { return s.everMade() == 2 })

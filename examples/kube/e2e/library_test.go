@@ -162,20 +162,17 @@ func TestACronJobKeepsItsLedgerInAStatusWrite(t *testing.T) {
 	assert.True(t, cronJob.Status.Equal(plan.Status))
 }
 
-// A new leader has a lag of over half a minute.
+// A new leader has a lag of over its request timeout, which here is beyond the test's patience.
 func TestFailedFollowsAsSoonAsAStoppedPodHasGone(t *testing.T) {
-	forJobs(t, func(t *testing.T, p *plane) {
-		s, first := p.scene(t), p.run(t)
-		s.start(cluster.Stuck, "", "")
-		s.running(1)
-		s.edit("spec: {activeDeadlineSeconds: 1}")
-		s.awaitReleases()
+	p := setUp(t)
+	s, first := p.scene(t), p.run(t)
+	s.start(cluster.Stuck, "", "")
+	s.running(1)
+	s.edit("spec: {activeDeadlineSeconds: 1}")
+	s.awaitReleases()
 
-		first.Kill() // or it would remember the Pod, and report it lost
-		s.deletePod(s.firstPod(), *metav1.NewDeleteOptions(0))
-		p.run(t)
-		start := time.Now()
-		s.awaitCondition(batchv1.JobFailed)
-		assert.Less(t, time.Since(start), 20*time.Second)
-	})
+	first.Kill() // or it would remember the Pod, and report it lost
+	s.deletePod(s.firstPod(), *metav1.NewDeleteOptions(0))
+	p.run(t, "-request-timeout=1h")
+	s.awaitCondition(batchv1.JobFailed)
 }

@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"context"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -57,6 +58,10 @@ func (p *plane) scene(t testing.TB) *scene {
 		if t.Failed() {
 			out, _ := p.tryKubectl("-n", name, "get", "jobs,tasks,crontasks,jcj,trainingruns", "--field-selector=metadata.name="+work, "-o", "jsonpath={..status}")
 			t.Logf("the status: %s", out)
+		}
+		// The program of a later test would go on with them.
+		for _, kind := range []client.Object{new(v1.CronJob), new(v1.CronTask), new(TrainingRun), new(v1.Task), new(batchv1.Job)} {
+			assert.NoError(t, p.typed.DeleteAllOf(context.Background(), kind, client.InNamespace(name), client.PropagationPolicy(metav1.DeletePropagationBackground)))
 		}
 	})
 	return s

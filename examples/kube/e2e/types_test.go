@@ -22,19 +22,9 @@ import (
 	"github.com/jobplan/jobplan/jobctl"
 )
 
-// removeAtEnd deletes a namespace's custom resources after the test, so that no later one's program runs them.
-func (p *plane) removeAtEnd(t testing.TB, namespace string) {
-	t.Cleanup(func() {
-		for _, kind := range []client.Object{new(v1.CronJob), new(v1.CronTask), new(v1.Task)} {
-			assert.NoError(t, p.typed.DeleteAllOf(context.Background(), kind, client.InNamespace(namespace)))
-		}
-	})
-}
-
 func TestAnInformerListsTasksWhoseStatusIsUnreadable(t *testing.T) {
 	p := setUp(t)
 	namespace, c := p.scene(t).namespace, p.typed
-	p.removeAtEnd(t, namespace)
 	statuses := map[string]string{"sound": `{"succeeded": 1}`, "ledger": `{"ledger": "1.oops"}`, "later": `{"ledger": "99.AAAA"}`, "indexes": `{"completedIndexes": "0-"}`}
 	for name, status := range statuses {
 		task := &v1.Task{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name}, Spec: v1.TaskSpec{Image: "none", Command: []string{"true"}}}
@@ -67,7 +57,6 @@ func TestAnInformerListsTasksWhoseStatusIsUnreadable(t *testing.T) {
 func TestCustomResourcesComeBackUnchanged(t *testing.T) {
 	p := setUp(t)
 	meta, c := metav1.ObjectMeta{Namespace: p.scene(t).namespace, GenerateName: "task-"}, p.typed
-	p.removeAtEnd(t, meta.Namespace)
 
 	for seed := range 20 {
 		h := history(seed)
@@ -107,7 +96,6 @@ func TestCustomResourcesComeBackUnchanged(t *testing.T) {
 
 func TestEmbeddedTypesWorkWithOrdinaryTools(t *testing.T) {
 	s := setUp(t).scene(t)
-	s.removeAtEnd(t, s.namespace)
 	ctx, c := t.Context(), s.typed
 	job, err := jobctl.New(work, "uid", jobctl.Spec{
 		Settings: jobctl.Settings{Completions: new(int32(9)), CompletionMode: new(jobctl.Indexed), Extensions: jobctl.Extensions{Indexes: new(jobctl.IndexesOf(1, 2, 3, 7))}},

@@ -137,7 +137,8 @@ func TestTheSchemaOfAJobAgreesWithValidate(t *testing.T) {
 		codes("In, values: []"), codes("In, values: [2147483648]"), codes("In, values: [0]"), codes("NotIn, values: [0]"), codes("In, values: [2, 1]"), codes("In, values: [1, 1]"), codes("In, values: [1, 2]"))
 	bases := texts(t, "{command: [a]}", `{command: [a], completionMode: Indexed, completions: 100, parallelism: 3, backoffLimitPerIndex: 1,
 		extensions: {minParallelism: 2, backoff: {baseSeconds: 2}}}`,
-		"{command: [a], completionMode: Indexed, completions: 200000, backoffLimitPerIndex: 1, maxFailedIndexes: 5, extensions: {backoff: {baseMilliseconds: 2500}}}")
+		"{command: [a], completionMode: Indexed, completions: 200000, backoffLimitPerIndex: 1, maxFailedIndexes: 5, extensions: {backoff: {baseMilliseconds: 2500}}}",
+		"{command: [a], completionMode: Indexed, completions: 200000, backoffLimitPerIndex: 1, extensions: {manyFailedIndexes: true}}")
 	agree(t, s, "Task", bases, values, func(text []byte) error {
 		var spec jobctl.Spec
 		spec.Template.Spec.RestartPolicy = jobctl.RestartNever
@@ -146,7 +147,6 @@ func TestTheSchemaOfAJobAgreesWithValidate(t *testing.T) {
 	}, regexp.MustCompile(`is not above what comes before it|which is not below completions`))
 
 	task := s.testing(taskOperator).scene(t)
-	task.removeAtEnd(t, task.namespace)
 	task.start(succeed, "", "completions: 3")
 	task.edit("spec: {parallelism: 2, completionMode: NonIndexed}")
 	assert.ErrorContains(t, s.typed.Patch(t.Context(), task.owner(), client.RawPatch(types.MergePatchType, s.json("spec: {completionMode: Indexed}"))), "cannot be changed")
