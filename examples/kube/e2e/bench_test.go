@@ -37,7 +37,7 @@ func BenchmarkSideBySide(b *testing.B) {
 		managers = managers[:2]
 	}
 	for _, row := range []struct{ jobs, parallelism, completions, qps int }{
-		{1, 3, 10, fastQPS}, {1, 100, 2000, fastQPS}, {1, 100, 2000, 20}, {150, 1, 1, 20}, {1000, 1, 1, fastQPS},
+		{1, 3, 10, fastQPS}, {1, 100, 2000, fastQPS}, {1, 100, 1000, 20}, {150, 1, 1, 20}, {1000, 1, 1, fastQPS},
 	} {
 		for _, manager := range managers {
 			b.Run(fmt.Sprintf("%dx%dof%d@%dqps/%s", row.jobs, row.parallelism, row.completions, row.qps, manager.name), func(b *testing.B) {
@@ -124,7 +124,7 @@ func BenchmarkMemory(b *testing.B) {
 				}
 				process := p.launchFile(b, file)
 				awaitLog(b, process, "Starting workers")
-				time.Sleep(20 * time.Second)
+				time.Sleep(10 * time.Second)
 				status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.PID()))
 				require.NoError(b, err)
 				for field, unit := range map[string]string{"VmRSS": "MiB", "VmHWM": "peak-MiB"} {

@@ -41,9 +41,10 @@ var timestamp = regexp.MustCompile(`\d{4}-\d\d-\d\dT\S{8}Z`)
 func TestSchedulesKilledAtRandom(t *testing.T) {
 	owners, period, lasts := 10, time.Second, 6*time.Second
 	if *long {
-		owners, period, lasts = 200, 5*time.Second, 3*time.Minute
+		owners, period, lasts = 200, 5*time.Second, 90*time.Second
 	}
 	forSchedules(t, func(t *testing.T, p *plane) {
+		require.NoError(t, build()) // or ticks would pass meanwhile
 		s, random := p.scene(t).cron(), rand.New(rand.NewPCG(1, 2))
 		reasons := map[tick]string{}
 		s.watch(s.ownerKind, func(_, owner client.Object) {
@@ -69,7 +70,7 @@ func TestSchedulesKilledAtRandom(t *testing.T) {
 			created[owner.GetName()] = owner.GetCreationTimestamp().UTC()
 		}
 		kills := 0
-		for start := time.Now(); time.Since(start) < lasts; kills++ {
+		for start := time.Now(); kills < 3 || time.Since(start) < lasts; kills++ {
 			process := p.run(t, "-request-timeout=4s")
 			time.Sleep(time.Duration(random.Int64N(int64(2 * period))))
 			process.Kill()

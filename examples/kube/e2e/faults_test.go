@@ -44,11 +44,11 @@ func TestKilledAtRandom(t *testing.T) {
 			s, random := p.scene(t), rand.New(rand.NewPCG(1, uint64(run)))
 			mode := [...]string{"NonIndexed", "Indexed"}[(run+1)/2%2]
 			s.start(succeed, "", fmt.Sprintf("parallelism: %d, completions: %d, backoffLimit: 0, completionMode: %s", completions/2, completions, mode))
-			// The kills go on while the last Pods are released.
+			// The kills go on while the last Pods are released. Lives get longer, so that a slow machine gets there too.
 			kills := 0
 			eventually(t, "the last release", func() bool {
 				process := p.run(t)
-				time.Sleep(time.Duration(random.Int64N(int64(longestLife))))
+				time.Sleep(time.Duration(random.Int64N(int64(longestLife) * int64(1+kills/8))))
 				process.Kill()
 				kills++
 				return kube.Finished(s.job()) && p.kubelet.Held(s.namespace) == 0

@@ -59,6 +59,9 @@ func (p *plane) scene(t testing.TB) *scene {
 			out, _ := p.tryKubectl("-n", name, "get", "jobs,tasks,crontasks,jcj,trainingruns", "--field-selector=metadata.name="+work, "-o", "jsonpath={..status}")
 			t.Logf("the status: %s", out)
 		}
+		if _, ownPlane := t.(*testing.B); ownPlane {
+			return
+		}
 		// The program of a later test would go on with them.
 		for _, kind := range []client.Object{new(v1.CronJob), new(v1.CronTask), new(TrainingRun), new(v1.Task), new(batchv1.Job)} {
 			assert.NoError(t, p.typed.DeleteAllOf(context.Background(), kind, client.InNamespace(name), client.PropagationPolicy(metav1.DeletePropagationBackground)))
