@@ -24,6 +24,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/jobplan/jobplan/cronctl"
 	"github.com/jobplan/jobplan/examples/drive"
 	"github.com/jobplan/jobplan/examples/local"
 	"github.com/jobplan/jobplan/examples/sqlstore"
@@ -35,7 +36,7 @@ func loopContests() []contest {
 		tasksContest(1000), tasksContest(1_000_000),
 		durableContest("SQLite", 1, 100_000, 10), durableContest("PostgreSQL", 1, 100_000, 5),
 		durableContest("SQLite", 20_000, 1, 2), durableContest("PostgreSQL", 20_000, 1, 2),
-		schedulesContest(100_000),
+		schedulesContest(100_000, 60), schedulesContest(100_000, 1),
 	}
 }
 
@@ -174,34 +175,35 @@ func runOnRiver[Tx any](t *testing.T, driver riverdriver.Driver[Tx], jobs, atOnc
 	return time.Since(start)
 }
 
-// A starter starts n schedules that call a function every minute.
-type starter func(t *testing.T, n int, call func()) (stop func())
+// A starter starts schedules, written with seconds, that call a function.
+type starter func(t *testing.T, schedules []string, call func()) (stop func())
 
-func startLoop(t *testing.T, n int, call func()) func() {
+func startLoop(t *testing.T, schedules []string, call func()) func() {
 	loop, err := drive.Open(t.Context(), drive.Options{Runs: local.NewRuns(func(context.Context, time.Time) error { call(); return nil })})
 	require.NoError(t, err)
-	for i := range n {
-		spec := local.Every("* * * * *")
+	for i, schedule := range schedules {
+		spec := local.Every(schedule)
+		spec.Extensions.Dialect = cronctl.Seconds
 		require.NoError(t, loop.Submit(t.Context(), drive.Definition{Key: fmt.Sprint("cron/", i), CronJob: &spec}))
 	}
 	return runLoop(t, loop)
 }
 
-func startRobfig(t *testing.T, n int, call func()) func() {
-	c := robfig.New()
-	for range n {
-		_, err := c.AddFunc("* * * * *", call)
+func startRobfig(t *testing.T, schedules []string, call func()) func() {
+	c := robfig.New(robfig.WithSeconds())
+	for _, schedule := range schedules {
+		_, err := c.AddFunc(schedule, call)
 		require.NoError(t, err)
 	}
 	c.Start()
 	return func() { <-c.Stop().Done() }
 }
 
-func startGocron(t *testing.T, n int, call func()) func() {
+func startGocron(t *testing.T, schedules []string, call func()) func() {
 	s, err := gocron.NewScheduler()
 	require.NoError(t, err)
-	for range n {
-		_, err := s.NewJob(gocron.CronJob("* * * * *", false), gocron.NewTask(call))
+	for _, schedule := range schedules {
+		_, err := s.NewJob(gocron.CronJob(schedule, true), gocron.NewTask(call))
 		require.NoError(t, err)
 	}
 	s.Start()
@@ -210,18 +212,23 @@ func startGocron(t *testing.T, n int, call func()) func() {
 
 // schedulesContest gives the processor time of one minute's runs, on a clock that skips the waiting. It logs
 // the memory that each side then has in use.
-func schedulesContest(n int) contest {
-	return contest{fmt.Sprintf("processor time of %s CronJobs, each once a minute", commas(n)), n > 1000, func(t *testing.T) lineup {
+func schedulesContest(n, seconds int) contest {
+	name := fmt.Sprintf("processor time of %s CronJobs, each once a minute, on %d of its seconds", commas(n), seconds)
+	return contest{name, true, func(t *testing.T) lineup {
+		schedules := make([]string, n)
+		for i := range schedules {
+			schedules[i] = fmt.Sprint(i%seconds, " * * * * *")
+		}
 		megabytes := map[string]uint64{}
 		t.Cleanup(func() { t.Log("megabytes in use:", megabytes) })
 		timed := func(name string, start starter) timer {
 			return each(func() (took time.Duration) {
 				synctest.Test(t, func(t *testing.T) {
-					const minutes = 3
+					const minutes = 2
 					var calls atomic.Int64
 					before := memoryInUse()
-					defer start(t, n, func() { calls.Add(1) })()
-					time.Sleep(90 * time.Second)
+					defer start(t, schedules, func() { calls.Add(1) })()
+					time.Sleep(time.Minute + time.Second/2)
 					began := processorTime()
 					time.Sleep(minutes * time.Minute)
 					took = (processorTime() - began) / minutes

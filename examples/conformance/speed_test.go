@@ -149,10 +149,15 @@ func medians(timers []timer, rounds int) []float64 {
 			n *= 4
 		}
 		calls[i] = max(1, int(float64(n)*float64(sampleTime)/float64(took)))
+		if took > 5*sampleTime { // so long a call needs no warming up
+			samples[i] = []float64{float64(took) / float64(n)}
+		}
 	}
-	for range rounds {
+	for round := range rounds {
 		for i, run := range timers {
-			samples[i] = append(samples[i], float64(run(calls[i]))/float64(calls[i]))
+			if len(samples[i]) == round {
+				samples[i] = append(samples[i], float64(run(calls[i]))/float64(calls[i]))
+			}
 		}
 	}
 	result := make([]float64, len(timers))

@@ -1,8 +1,8 @@
 package drive
 
 import (
-	"cmp"
 	"container/heap"
+	"slices"
 	"time"
 )
 
@@ -13,6 +13,7 @@ type agenda struct {
 	jobsFirst bool
 	ready     [2][]*entry
 	asleep    sleepers
+	moments   map[time.Time]*moment
 }
 
 // push makes an object ready, once however often it is pushed.
@@ -45,18 +46,51 @@ func (a *agenda) pop() *entry {
 	return nil
 }
 
+// moment is the objects that are due at one time. Schedules share few times, so most objects are
+// put to sleep and woken without a change to the heap.
+type moment struct {
+	at      time.Time
+	entries []*entry
+	place   int // in the heap
+}
+
+// due returns the time at which the object is due, or zero.
+func (e *entry) due() time.Time {
+	if e.moment == nil {
+		return time.Time{}
+	}
+	return e.moment.at
+}
+
 // schedule sets the time at which an object is due. Zero is never.
 func (a *agenda) schedule(e *entry, due time.Time) {
-	if due.Equal(e.due) {
+	if due.Equal(e.due()) {
 		return
 	}
-	if !e.due.IsZero() {
-		heap.Remove(&a.asleep, int(e.place))
+	if m := e.moment; m != nil {
+		last := len(m.entries) - 1
+		m.entries[last].place, m.entries[e.place] = e.place, m.entries[last]
+		m.entries[last], m.entries, e.moment = nil, m.entries[:last], nil
+		if last == 0 {
+			a.drop(m)
+		}
 	}
-	e.due = due
-	if !due.IsZero() {
-		heap.Push(&a.asleep, e)
+	if due.IsZero() {
+		return
 	}
+	due = due.UTC() // which makes equal times equal keys
+	m := a.moments[due]
+	if m == nil {
+		m = &moment{at: due}
+		a.moments[due] = m
+		heap.Push(&a.asleep, m)
+	}
+	e.moment, e.place, m.entries = m, int32(len(m.entries)), append(m.entries, e)
+}
+
+func (a *agenda) drop(m *moment) {
+	heap.Remove(&a.asleep, m.place)
+	delete(a.moments, m.at)
 }
 
 // next returns when an object is next due, or zero.
@@ -64,41 +98,43 @@ func (a *agenda) next() time.Time {
 	if len(a.asleep) == 0 {
 		return time.Time{}
 	}
-	return a.asleep[0].due
+	return a.asleep[0].at
 }
 
-// popDue returns an object whose time has come, or nil.
-func (a *agenda) popDue(now time.Time) *entry {
+// popDue returns the objects of the earliest time that has come, oldest first, or nil.
+func (a *agenda) popDue(now time.Time) []*entry {
 	if len(a.asleep) == 0 || a.next().After(now) {
 		return nil
 	}
-	e := a.asleep[0]
-	a.schedule(e, time.Time{})
-	return e
+	m := a.asleep[0]
+	a.drop(m)
+	for _, e := range m.entries {
+		e.moment = nil
+	}
+	slices.SortFunc(m.entries, byCreation)
+	return m.entries
 }
 
-// sleepers is a heap of objects by the time at which they are due.
-type sleepers []*entry
+// sleepers is a heap of moments, with the earliest on top.
+type sleepers []*moment
 
 func (s sleepers) Len() int { return len(s) }
 
-func (s sleepers) Less(i, j int) bool {
-	return cmp.Or(s[i].due.Compare(s[j].due), byCreation(s[i], s[j])) < 0
-}
+func (s sleepers) Less(i, j int) bool { return s[i].at.Before(s[j].at) }
 
 func (s sleepers) Swap(i, j int) {
 	s[i], s[j] = s[j], s[i]
-	s[i].place, s[j].place = int32(i), int32(j)
+	s[i].place, s[j].place = i, j
 }
 
 func (s *sleepers) Push(x any) {
-	e := x.(*entry)
-	e.place, *s = int32(len(*s)), append(*s, e)
+	m := x.(*moment)
+	m.place, *s = len(*s), append(*s, m)
 }
 
 func (s *sleepers) Pop() any {
 	last := len(*s) - 1
-	e := (*s)[last]
+	m := (*s)[last]
 	(*s)[last], *s = nil, (*s)[:last]
-	return e
+	return m
 }

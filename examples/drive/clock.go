@@ -86,8 +86,10 @@ func (l *Loop) keepTime(ctx context.Context) error {
 			}
 		}
 		last = now
-		for e := l.agenda.popDue(now); e != nil; e = l.agenda.popDue(now) {
-			l.push(e)
+		for due := l.agenda.popDue(now); due != nil; due = l.agenda.popDue(now) {
+			for _, e := range due {
+				l.push(e)
+			}
 		}
 		if l.simulator != nil {
 			l.simulate(ctx)

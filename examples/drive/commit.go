@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/jobplan/jobplan/backoff"
+	"github.com/jobplan/jobplan/jobctl"
 )
 
 // batch is the objects that one commit writes. It fills up while the commit before it is under way.
@@ -34,7 +35,9 @@ func (l *Loop) touch(e *entry) {
 func (l *Loop) save(ctx context.Context, e *entry, s *standing) (Object, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	e.saving = s
+	if s != nil && l.options.Store != nil {
+		e.saving = jobctl.Ptr(*s)
+	}
 	l.touch(e)
 	for l.simulator == nil {
 		err := l.flush(context.WithoutCancel(ctx))

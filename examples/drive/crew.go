@@ -37,7 +37,7 @@ func (l *Loop) notify(e *entry, now time.Time) {
 	case e.stepping:
 		e.notified = true
 	case now.Before(e.pausedUntil):
-		l.schedule(e, sooner(e.due, e.pausedUntil))
+		l.schedule(e, sooner(e.due(), e.pausedUntil))
 	default:
 		l.push(e)
 	}
@@ -90,17 +90,18 @@ func (l *Loop) step(ctx context.Context, e *entry) {
 		return
 	}
 	e.stepping = true
-	o, share := e.Object, l.shareOf(e)
+	step := &stepContext{ctx, l, e.Object}
+	o, share := &step.object, l.shareOf(e)
 	l.mu.Unlock()
 	var out outcome
 	var err error
-	switch ctx := context.WithValue(ctx, objectKey{}, &o); {
+	switch {
 	case o.Deleted != "":
-		out, err = l.cleanUp(ctx, e, &o)
+		out, err = l.cleanUp(step, e, o)
 	case o.Job != nil:
-		out, err = l.stepJob(ctx, e, *o.Job, share)
+		out, err = l.stepJob(step, e, *o.Job, share)
 	default:
-		out, err = l.stepCronJob(ctx, e, &o)
+		out, err = l.stepCronJob(step, e, o)
 	}
 	if err != nil && ctx.Err() == nil {
 		l.logError("a step failed, and will be tried again", err, "key", o.Key)
@@ -127,7 +128,7 @@ func (l *Loop) conclude(e *entry, out outcome, err error) {
 
 	due := e.Wake
 	if l.options.AfterStep != nil && !out.gone {
-		o := e.Object
+		o := e.frozen()
 		l.callBack(func() { due = l.options.AfterStep(o) })
 	}
 	pushed, notified := e.pushed, e.notified

@@ -80,6 +80,7 @@ func (l *Loop) build(d *Definition, uid string, now time.Time) (o Object, err er
 	} else {
 		o.CronJob = new(cronctl.CronJob)
 		*o.CronJob, err = cronctl.New(name, uid, now, *d.CronJob)
+		*o.CronJob = l.schedules.load(*o.CronJob)
 	}
 	return o, cmp.Or(err, l.lacksExecutor(&o))
 }

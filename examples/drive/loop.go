@@ -57,7 +57,8 @@ type Loop struct {
 	options   Options
 	simulator Simulator // the Clock, or nil in real time
 	// salt makes UIDs differ from those that any other Loop gives.
-	salt string
+	salt      string
+	schedules schedules
 
 	reporting     sync.Mutex // is held for a callback
 	committing    sync.Mutex // is held for a commit, and guards failedCommits
@@ -97,7 +98,7 @@ func Open(ctx context.Context, options Options) (*Loop, error) {
 	options.Workers = cmp.Or(options.Workers, 1000)
 
 	l := &Loop{options: options, salt: rand.Text(), stopped: make(chan struct{}),
-		byKey: map[string]*entry{}, byUID: map[string]*entry{}, batch: newBatch()}
+		byKey: map[string]*entry{}, byUID: map[string]*entry{}, batch: newBatch(), agenda: agenda{moments: map[time.Time]*moment{}}}
 	if simulator, ok := options.Clock.(Simulator); ok {
 		l.simulator, l.salt, l.timer.virtual, l.agenda.jobsFirst = simulator, "", simulator.Now(), true
 	}

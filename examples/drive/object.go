@@ -51,33 +51,58 @@ type Tally struct {
 // Finished reports whether the object is a Job that is Complete or has Failed.
 func (o Object) Finished() bool { return o.Job != nil && o.Job.Status.Finished() }
 
-type objectKey struct{}
+// stepContext is the context of a step, and is its own key.
+type stepContext struct {
+	context.Context
+	loop   *Loop
+	object Object
+}
+
+func (c *stepContext) Value(key any) any {
+	if _, ours := key.(*stepContext); ours {
+		return c
+	}
+	return c.Context.Value(key)
+}
 
 // ObjectOf returns the object on whose behalf a Loop calls an executor, given the context of the call.
 // For any other context it returns the zero Object. Do not change its spec in place.
 func ObjectOf(ctx context.Context) Object {
-	if o, ok := ctx.Value(objectKey{}).(*Object); ok {
-		return *o
+	c, ok := ctx.Value((*stepContext)(nil)).(*stepContext)
+	if !ok {
+		return Object{}
 	}
-	return Object{}
+	c.loop.mu.Lock()
+	defer c.loop.mu.Unlock()
+	return c.object.frozen()
 }
 
-// clone returns a copy whose spec and data the caller may change.
-func (o Object) clone() Object {
-	o.Data = slices.Clone(o.Data)
+// frozen returns a copy whose status no later step changes. It needs the Loop's lock, unless it is called
+// in the object's own step.
+func (o Object) frozen() Object {
 	if o.Job != nil {
 		o.Job = jobctl.Ptr(*o.Job)
-		o.Job.Spec = *o.Job.Spec.DeepCopy()
 	}
 	if o.CronJob != nil {
 		o.CronJob = jobctl.Ptr(*o.CronJob)
+	}
+	return o
+}
+
+// clone turns a frozen object into one whose spec and data the caller may change.
+func (o Object) clone() Object {
+	o.Data = slices.Clone(o.Data)
+	if o.Job != nil {
+		o.Job.Spec = *o.Job.Spec.DeepCopy()
+	}
+	if o.CronJob != nil {
 		o.CronJob.Spec = *o.CronJob.Spec.DeepCopy()
 	}
 	return o
 }
 
-// entry is all that a Loop knows of an object. The Loop's lock guards it. What its Object points to
-// is replaced and never changed, so a copy of the Object can be read without the lock.
+// entry is all that a Loop knows of an object. The Loop's lock guards it. Only the object's own step
+// changes its status, and an edit replaces what the Object points to, so a step reads its copy without the lock.
 type entry struct {
 	Object
 	uid    string
@@ -96,9 +121,10 @@ type entry struct {
 	// cleaning is nil until the clean-up of a deleted object has begun.
 	cleaning *time.Time
 
-	due, pausedUntil time.Time
-	place            int32 // in the heap, if due is set
-	failures         int32 // of steps, in a row
+	pausedUntil time.Time
+	moment      *moment // at which the object is due, if it is
+	place       int32   // among the moment's objects
+	failures    int32   // of steps, in a row
 
 	// ready says that the object is in a queue. What is pushed or notified during a step waits for its end.
 	ready, stepping, pushed, notified bool

@@ -72,12 +72,10 @@ func (e *entry) standing() standing {
 func (e *entry) setStanding(s *standing) {
 	e.inUse, e.Tally = s.InUse, s.Tally
 	if e.Job != nil {
-		job := *e.Job
-		job.Status, e.Job = s.Job, &job
+		e.Job.Status = s.Job
 	}
 	if e.CronJob != nil {
-		cronJob := *e.CronJob
-		cronJob.Status, e.CronJob = s.CronJob, &cronJob
+		e.CronJob.Status = s.CronJob
 	}
 }
 
@@ -121,7 +119,7 @@ func (l *Loop) load(ctx context.Context) error {
 	entries, owners := make([]*entry, len(records)), map[*entry]string{}
 	for i, r := range records {
 		e := &entry{Object: Object{Key: r.Key}, uid: r.UID, stored: true, defined: true}
-		owners[e], err = e.decode(r)
+		owners[e], err = e.decode(r, &l.schedules)
 		err = cmp.Or(err, l.lacksExecutor(&e.Object))
 		if err != nil {
 			e.Err, e.damaged = fmt.Errorf("the stored object cannot be run: %w", err), true
@@ -139,7 +137,7 @@ func (l *Loop) load(ctx context.Context) error {
 	return nil
 }
 
-func (e *entry) decode(r Record) (owner string, err error) {
+func (e *entry) decode(r Record, schedules *schedules) (owner string, err error) {
 	var d definition
 	switch err := json.Unmarshal(r.Definition, &d); {
 	case err != nil:
@@ -149,7 +147,7 @@ func (e *entry) decode(r Record) (owner string, err error) {
 	case d.Job != nil:
 		e.Job = &jobctl.Job{Name: d.Name, UID: r.UID, Spec: *d.Job}
 	case d.CronJob != nil:
-		e.CronJob = jobctl.Ptr(cronctl.CronJob{Name: d.Name, UID: r.UID, Created: d.Created, Spec: *d.CronJob}.Load())
+		e.CronJob = jobctl.Ptr(schedules.load(cronctl.CronJob{Name: d.Name, UID: r.UID, Created: d.Created, Spec: *d.CronJob}))
 	default:
 		return "", errors.New("it has no spec")
 	}

@@ -25,7 +25,7 @@ func (l *Loop) report(ctx context.Context, o *Object, t Transition) {
 	if l.options.OnTransition != nil {
 		l.reporting.Lock()
 		defer l.reporting.Unlock()
-		l.options.OnTransition(*o, t)
+		l.options.OnTransition(o.frozen(), t)
 	}
 }
 

@@ -150,7 +150,7 @@ func (l *Loop) Get(key string) (Object, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if e := l.byKey[key]; e != nil {
-		return e.clone(), true
+		return e.frozen().clone(), true
 	}
 	return Object{}, false
 }
@@ -168,7 +168,7 @@ func (l *Loop) List(prefix string) []Object {
 	slices.SortFunc(entries, byCreation)
 	objects := make([]Object, len(entries))
 	for i, e := range entries {
-		objects[i] = e.Object
+		objects[i] = e.frozen()
 	}
 	l.mu.Unlock()
 	for i := range objects {
@@ -205,5 +205,5 @@ func (l *Loop) Wait(ctx context.Context, key string) (Object, error) {
 	if e.Finished() {
 		err = nil
 	}
-	return e.clone(), err
+	return e.frozen().clone(), err
 }

@@ -80,9 +80,9 @@ func (e *Executor) Create(ctx context.Context, job jobctl.Job, pods []jobctl.Cre
 	for i, pod := range pods {
 		tasks[i] = task{name: pod.Name, slot: pod.Slot, attempt: pod.Attempt}
 	}
-	return e.start(e.parent(ctx), job.UID, tasks,
+	return e.start(e.parent(ctx), job.UID, tasks, &work{
 		func(ctx context.Context, i int) error { return f(ctx, int(pods[i].Slot)) },
-		func(ctx context.Context, i int, err error) { e.report(ctx, pods[i], err) })
+		func(ctx context.Context, i int, err error) { e.report(ctx, pods[i], err) }})
 }
 
 // Delete cancels the tasks' contexts. After a forced deletion a task is no longer listed as running,

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 )
@@ -17,22 +18,31 @@ type table struct {
 
 	mu      sync.Mutex
 	owners  map[string]*owner // by UID, for as long as they have tasks
+	tasks   map[taskKey]*task
 	changed []*owner
 	closed  bool
 }
 
 type owner struct {
 	uid     string
-	tasks   map[string]*task
+	tasks   []*task
 	changed bool
 }
 
+type taskKey struct {
+	owner *owner
+	name  string
+}
+
 type task struct {
+	owner                      *owner
+	place                      int // among the owner's tasks
 	name                       string
 	slot, attempt, exitCode    int32
 	outcome                    outcome
 	released                   bool
 	started, deleted, finished time.Time
+	ctx                        context.Context
 	cancel                     context.CancelCauseFunc
 }
 
@@ -50,79 +60,90 @@ var (
 	errNoName = errors.New("local: the spec names no function: see Call")
 )
 
-func newTable() table { return table{news: make(chan struct{}, 1), owners: map[string]*owner{}} }
+func newTable() table {
+	return table{news: make(chan struct{}, 1), owners: map[string]*owner{}, tasks: map[taskKey]*task{}}
+}
 
 // list sorts an owner's tasks into the three lists of a snapshot.
 func list[T any](o *owner, convert func(*task) T) (_, _, _ []T) {
+	if o == nil {
+		return nil, nil, nil
+	}
 	var lists [3][]T
-	if o != nil {
+	room := make([]T, 0, len(o.tasks))
+	for kind := running; kind <= failed; kind++ {
 		for _, t := range o.tasks {
-			kind := min(t.outcome, failed)
-			if lists[kind] == nil && kind != failed {
-				lists[kind] = make([]T, 0, len(o.tasks)-len(lists[0])-len(lists[1]))
+			if min(t.outcome, failed) == kind {
+				room = append(room, convert(t))
 			}
-			lists[kind] = append(lists[kind], convert(t))
 		}
+		lists[kind], room = slices.Clip(room), room[len(room):]
 	}
 	return lists[running], lists[succeeded], lists[failed]
 }
 
-// start calls work for each task whose name is new. Unless the task is interrupted, report is told of its
-// result before any snapshot shows it. Both are given the task's position.
-func (t *table) start(parent context.Context, uid string, tasks []task, work Func, report func(context.Context, int, error)) error {
+// work is what a batch of tasks do, each given its position. Unless a task is interrupted, report is told of
+// its result before any snapshot shows it.
+type work struct {
+	do     Func
+	report func(context.Context, int, error)
+}
+
+// start runs each task whose name is new.
+func (t *table) start(parent context.Context, uid string, tasks []task, w *work) error {
 	t.mu.Lock()
-	defer t.mu.Unlock()
 	if t.closed || parent.Err() != nil {
+		t.mu.Unlock()
 		return errClosed
 	}
 	o, now := t.owners[uid], time.Now()
 	if o == nil {
-		o = &owner{uid: uid, tasks: make(map[string]*task, len(tasks))}
+		o = &owner{uid: uid}
 		t.owners[uid] = o
 	}
 	for i := range tasks {
-		if task := &tasks[i]; o.tasks[task.name] == nil {
-			ctx, cancel := context.WithCancelCause(parent)
-			o.tasks[task.name], task.started, task.cancel = task, now, cancel
+		if task := &tasks[i]; t.tasks[taskKey{o, task.name}] == nil {
+			task.ctx, task.cancel = context.WithCancelCause(parent)
+			task.owner, task.started, task.place = o, now, len(o.tasks)
+			t.tasks[taskKey{o, task.name}], o.tasks = task, append(o.tasks, task)
 			t.goroutines.Add(1)
-			go protect(func() error { return work(ctx, i) }, func(err error) {
-				result := judge(err, parent.Err() != nil || errors.Is(context.Cause(ctx), errClosed))
-				if result != interrupted {
-					report(ctx, i, err)
-				}
-				cancel(nil)
-				t.end(o, task, result, exitCode(err))
-				t.goroutines.Done()
-			})
 		}
 	}
 	t.touch(o)
+	t.mu.Unlock()
+
+	for i := range tasks {
+		if tasks[i].owner != nil {
+			go t.run(parent, &tasks[i], w, i)
+		}
+	}
 	return nil
 }
 
-// protect passes the result of work to done, however work ends.
-func protect(work func() error, done func(error)) {
+// run records the end of a task, however it comes.
+func (t *table) run(parent context.Context, task *task, w *work, i int) {
 	err := errGoexit
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("panic: %v\n\n%s", cause, debug.Stack())
 		}
-		done(err)
+		result := succeeded
+		if err != nil {
+			result = failed
+		}
+		if err != nil && (parent.Err() != nil || errors.Is(context.Cause(task.ctx), errClosed)) {
+			result = interrupted
+		} else {
+			w.report(task.ctx, i, err)
+		}
+		task.cancel(nil)
+		t.end(task, result, exitCode(err))
+		t.goroutines.Done()
 	}()
-	err = work()
+	err = w.do(task.ctx, i)
 }
 
 var errGoexit = errors.New("the task called runtime.Goexit")
-
-func judge(err error, ending bool) outcome {
-	switch {
-	case err == nil:
-		return succeeded
-	case ending:
-		return interrupted
-	}
-	return failed
-}
 
 func exitCode(err error) int32 {
 	if err == nil {
@@ -135,43 +156,46 @@ func exitCode(err error) int32 {
 	return 1
 }
 
-func (t *table) end(o *owner, task *task, result outcome, exitCode int32) {
+func (t *table) end(task *task, result outcome, exitCode int32) {
 	now := time.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if task.outcome == running {
 		task.outcome, task.exitCode, task.finished = result, exitCode, now
-		t.tidy(o, task)
-		t.touch(o)
+		t.tidy(task)
+		t.touch(task.owner)
 	}
 }
 
 // tidy forgets a task that has ended and is released.
-func (t *table) tidy(o *owner, task *task) {
-	if task.outcome != running && task.released {
-		delete(o.tasks, task.name)
-		if len(o.tasks) == 0 {
-			delete(t.owners, o.uid)
-		}
+func (t *table) tidy(task *task) {
+	if task.outcome == running || !task.released {
+		return
+	}
+	o, last := task.owner, len(task.owner.tasks)-1
+	o.tasks[last].place, o.tasks[task.place] = task.place, o.tasks[last]
+	o.tasks[last], o.tasks = nil, o.tasks[:last]
+	delete(t.tasks, taskKey{o, task.name})
+	if last == 0 {
+		delete(t.owners, o.uid)
 	}
 }
 
 func (t *table) stop(uid, name, reason string, force bool) {
 	t.mu.Lock()
-	o := t.owners[uid]
-	if o == nil || o.tasks[name] == nil || o.tasks[name].outcome != running {
+	task := t.tasks[taskKey{t.owners[uid], name}]
+	if task == nil || task.outcome != running {
 		t.mu.Unlock()
 		return
 	}
-	task := o.tasks[name]
 	if task.deleted.IsZero() {
 		task.deleted = time.Now()
 		task.cancel(stopped(reason))
-		t.touch(o)
+		t.touch(task.owner)
 	}
 	t.mu.Unlock()
 	if force {
-		t.end(o, task, failed, 1)
+		t.end(task, failed, 1)
 	}
 }
 
@@ -184,10 +208,10 @@ func (t *table) release(uid string, names []string) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	o := t.owners[uid]
-	for i := 0; o != nil && i < len(names); i++ {
-		if task := o.tasks[names[i]]; task != nil {
+	for _, name := range names {
+		if task := t.tasks[taskKey{o, name}]; task != nil {
 			task.released = true
-			t.tidy(o, task)
+			t.tidy(task)
 		}
 	}
 }
@@ -239,10 +263,8 @@ func (t *table) Wait(ctx context.Context, until time.Time) error {
 func (t *table) Close(ctx context.Context) error {
 	t.mu.Lock()
 	t.closed = true
-	for _, o := range t.owners {
-		for _, task := range o.tasks {
-			task.cancel(errClosed)
-		}
+	for _, task := range t.tasks {
+		task.cancel(errClosed)
 	}
 	t.mu.Unlock()
 	done := make(chan struct{})
