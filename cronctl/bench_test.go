@@ -62,6 +62,14 @@ func BenchmarkPerSecondWithExceptions(b *testing.B) {
 	}
 }
 
+// BenchmarkCountAnOddInterval is the slowest kind of count: no two days in a row are alike.
+func BenchmarkCountAnOddInterval(b *testing.B) {
+	s, from := scheduleOf(b, settings{Schedule: "@every 61s", Extensions: extensions{Except: []string{"*/2 * * * *"}}}), at("00:00")
+	for b.Loop() {
+		s.Count(from, from.AddDate(10, 0, 0))
+	}
+}
+
 // BenchmarkNever includes the loading, which is where most sets find out.
 func BenchmarkNever(b *testing.B) {
 	for _, s := range leaveNothing {

@@ -12,10 +12,12 @@ type search struct {
 	found     int64
 
 	days       [64]uint32 // of each pattern, in the month that is being searched
-	remembered [32]struct {
-		period
-		count int64
-	}
+	remembered []counted  // a hash table, in which the latest count keeps its place
+}
+
+type counted struct {
+	period
+	count int64
 }
 
 // direction says which match a search stops at.
@@ -99,7 +101,7 @@ func (s *search) countOnce(p period, length int64) int64 {
 	}
 	like := period{p.start % max(s.Every, 1), p.partSize, p.patterns}
 	hash := (like.patterns + uint64(like.start+like.partSize)<<20) * 0x9e3779b97f4a7c15
-	slot := &s.remembered[hash>>59]
+	slot := &s.remembered[hash>>32*uint64(len(s.remembered))>>32]
 	if slot.period != like {
 		n := s.count(p, length)
 		slot.period, slot.count = like, n

@@ -48,7 +48,8 @@ func (s *Set) Count(w Window) int64 {
 	case len(s.Patterns) == 0 && w.Without != Wildcard:
 		return s.countIntervals(w.From, w.To, w.Phase)
 	}
-	search := search{Set: s, Window: w}
+	// An interval that does not divide an hour has many kinds of days, hours and minutes to remember.
+	search := search{Set: s, Window: w, remembered: make([]counted, 512)}
 	return search.run()
 }
 
@@ -68,7 +69,19 @@ func (s *Set) isOnePattern(w Window) bool {
 }
 
 func (s *Set) find(w Window, direction direction, otherwise int64) int64 {
-	search := search{Set: s, Window: w, direction: direction, found: otherwise}
+	// An interval that does not divide a day makes each day unlike the last, and so slow to rule out.
+	// A shorter one that does divide it, and has all its times, shows quickly how far there is no match.
+	if shorter := gcd(s.Every, day); shorter < s.Every {
+		switch bound := (&Set{s.Patterns, shorter}).find(w, direction, otherwise); {
+		case bound == otherwise:
+			return otherwise
+		case direction == forwards:
+			w.From = bound
+		default:
+			w.To = bound + 1
+		}
+	}
+	search := search{Set: s, Window: w, direction: direction, found: otherwise, remembered: make([]counted, 32)}
 	search.run()
 	return search.found
 }
@@ -84,4 +97,11 @@ func (s *Set) firstInterval(t, phase int64) int64 {
 
 func (s *Set) countIntervals(from, to, phase int64) int64 {
 	return (s.firstInterval(to, phase) - s.firstInterval(from, phase)) / s.Every
+}
+
+func gcd(a, b int64) int64 {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
 }
