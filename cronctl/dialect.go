@@ -55,6 +55,9 @@ func (d Dialect) read(expr, name string) (*expression, error) {
 	if texts, ok := d.split(expr); ok {
 		return readExpression(texts, d, name)
 	}
+	if strings.HasPrefix(expr, "rate(") {
+		return nil, errors.New("a rate is written with @every: rate(5 minutes) is @every 5m")
+	}
 	var wanted, fitting []string
 	for _, l := range d.layouts() {
 		wanted = append(wanted, l.String())
@@ -70,8 +73,8 @@ func (d Dialect) read(expr, name string) (*expression, error) {
 	text := fmt.Sprintf("want %s, found %d", joinWords(wanted, "or"), found)
 	if len(fitting) > 0 {
 		text += ": set the dialect to " + joinWords(fitting, "or") + ", according to where the schedule comes from"
-	} else if d == Standard && (found == 6 || found == 7) {
-		text += ": there is no field for seconds or years, and no dialect that has one can read this"
+	} else if d == Standard && found > 5 {
+		text += ": there is no field for a command, a comment, seconds or years, and no other dialect can read this either"
 	}
 	return nil, errors.New(text)
 }

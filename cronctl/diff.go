@@ -38,7 +38,7 @@ func diff(l *draft, runs runSet, rules *rules, clock *timing.Clock) (deletions [
 		case e.state == open:
 			replacing = replacing || rules.replaces(e)
 		case runs.find(e.name) != nil:
-			runs.find(e.name).stopping, replacing = e.stopping(), replacing || e.state == found
+			runs.find(e.name).stopping, replacing = e.stopping(), replacing || e.state == preexisting
 		case rules.mayBeHidden(e):
 			clock.WakeAt(timing.Time(rules.shownBy(e)))
 			if e.stopping() {

@@ -2,15 +2,15 @@ package cronctl
 
 import "cmp"
 
-// load counts the runs that take up room.
-type load struct {
+// occupancy counts the runs that take up room.
+type occupancy struct {
 	running int // seen, and unfinished
 	open    int // to be created, or created and not yet seen
 	hidden  int // not seen, and either gone or hidden by the lag
 }
 
 // obstacle returns why another run cannot start, if it cannot. A capacity of 0 is no limit.
-func (n *load) obstacle(capacity int) Reason {
+func (n *occupancy) obstacle(capacity int) Reason {
 	switch {
 	case capacity > 0 && n.running+n.open >= capacity:
 		return ReasonAlreadyActive
@@ -21,9 +21,9 @@ func (n *load) obstacle(capacity int) Reason {
 }
 
 // forget drops the entries of runs that the snapshot would show by now if they existed, and returns
-// the load that remains.
-func forget(l *draft, runs runSet, rules *rules, report *report) load {
-	left := load{running: runs.count(listedRun.running)}
+// the count of those that remain.
+func forget(l *draft, runs runSet, rules *rules, report *report) occupancy {
+	left := occupancy{running: runs.count(listedRun.running)}
 	for i := range l.entries {
 		switch e := &l.entries[i]; {
 		case e.state == open:

@@ -131,7 +131,7 @@ type runState uint8
 const (
 	open           runState = iota // it is to be created
 	seen                           // a snapshot has shown it
-	found                          // it existed before its plan, and has yet to replace the adopted runs
+	preexisting                    // it existed before its plan, and has yet to replace the adopted runs
 	replaced                       // it is to be deleted
 	replacedUnseen                 // the same, for a run that no snapshot has shown
 	givenUp                        // it is not to be created, but is kept if it turns up
@@ -143,7 +143,9 @@ const (
 func (e *entry) start() int64 { return e.since - e.ahead }
 
 func (e *entry) stopping() bool { return e.state == replaced || e.state == replacedUnseen }
-func (e *entry) wasSeen() bool  { return e.state == seen || e.state == found || e.state == replaced }
+func (e *entry) wasSeen() bool {
+	return e.state == seen || e.state == preexisting || e.state == replaced
+}
 
 func (l *ledger) equal(other *ledger) bool {
 	return l.header == other.header && slices.Equal(l.entries, other.entries)
@@ -169,7 +171,7 @@ func (l *ledger) describe() string {
 	add(l.backfillCursor < l.backfillEnd, "backfill %d has got to %s of %s", l.backfill, format(l.backfillCursor), format(l.backfillEnd))
 	for _, e := range l.entries {
 		state := [...]string{
-			open: "to be created", seen: "running", found: "running", replaced: "to be deleted", replacedUnseen: "to be deleted",
+			open: "to be created", seen: "running", preexisting: "running", replaced: "to be deleted", replacedUnseen: "to be deleted",
 			givenUp: "given up (" + string(e.why) + ")", postponed: "postponed",
 		}[e.state]
 		add(true, "run %s for %s (%s) is %s since %s", e.name, format(e.tick), e.cause, state, format(e.since))

@@ -81,7 +81,7 @@ func (c *coder) entry(e *entry, cronJob string) {
 	if c.version == 1 {
 		c.stateOfVersion1(e)
 	} else {
-		choice(c, &e.state, []runState{open, seen, found, replaced, replacedUnseen, givenUp, postponed})
+		choice(c, &e.state, []runState{open, seen, preexisting, replaced, replacedUnseen, givenUp, postponed})
 		c.reason(&e.why)
 		c.number(&e.ahead, 0, timing.Last-timing.Zero)
 	}
@@ -99,7 +99,7 @@ func (c *coder) entry(e *entry, cronJob string) {
 func (c *coder) stateOfVersion1(e *entry) {
 	var code int64
 	c.number(&code, 1, 17)
-	state, ok := map[int64]runState{1: open, 2: seen, 3: replaced, 4: replacedUnseen, 17: found}[code]
+	state, ok := map[int64]runState{1: open, 2: seen, 3: replaced, 4: replacedUnseen, 17: preexisting}[code]
 	if !ok {
 		state, e.why = givenUp, storedReasons[code]
 	}

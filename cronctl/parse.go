@@ -141,7 +141,7 @@ func (p *parser) add(expr string, except bool) error {
 	if err != nil {
 		return err
 	}
-	p.warnings = append(p.warnings, e.warnings(except)...)
+	p.warnings = append(p.warnings, e.warnings(except, &p.times)...)
 	if except {
 		e.Kind, e.Seconds = wall.Exception, fieldKinds[secondField].all()
 	}
@@ -164,10 +164,11 @@ func (p *parser) addInterval(text string) error {
 	return nil
 }
 
-// blameSpace returns a clearer error than err if the expression's only fault is white space. An API
-// server refuses that around a macro or a zone too, but it is hard to see there.
+// blameSpace returns a clearer error than err if the expression's only fault is white space, in a
+// list or around a macro or a zone. An API server refuses that too, but it is hard to see.
 func (p *parser) blameSpace(expr string, err error) error {
-	tidy, again := strings.Join(strings.Fields(expr), " "), parser{dialect: p.dialect, rule: new(rule)}
+	tidy := strings.NewReplacer(" , ", ",", ", ", ",", " ,", ",").Replace(strings.Join(strings.Fields(expr), " "))
+	again := parser{dialect: p.dialect, rule: new(rule)}
 	if tidy != expr && len(expr) <= MaxScheduleLength && again.add(tidy, false) == nil {
 		return fmt.Errorf("stray white space in %.80q: write %.80q", expr, tidy)
 	}

@@ -36,8 +36,8 @@ func Reconcile(cronJob CronJob, snapshot Snapshot) (Plan, error) {
 	settle(&ledger, runs, &rules, status, &clock, report)
 	skipMissed(&ledger, &rules, report)
 	giveUp(&ledger, &rules)
-	load := forget(&ledger, runs, &rules, report)
-	noRoom := admit(&ledger, runs, &load, &rules, status, report)
+	taken := forget(&ledger, runs, &rules, report)
+	noRoom := openRuns(&ledger, runs, &taken, &rules, status, report)
 	create, heldBack := creations(&ledger, runs, &rules, &clock)
 	plan.Create = create
 	plan.Delete, plan.Release = diff(&ledger, runs, &rules, &clock)

@@ -136,7 +136,11 @@ func TestBadScheduleNamesTheFieldAndWhatItAllows(t *testing.T) {
 		"0 12 * * ? 2030":    "set the dialect to AWS or Nomad,",
 		"cron(0 12 * * ? *)": "set the dialect to AWS,",
 		"0 0 12 * * 0 2030":  "found 7: set the dialect to Nomad,",
-		"0 0 99 * * *":       "no field for seconds or years, and no dialect",
+		"0 0 99 * * *":       "seconds or years, and no other dialect",
+		"0 9 * * * /bin/x":   "no field for a command, a comment,",
+		"0 9 * * mon, wed":   `stray white space in "0 9 * * mon, wed": write "0 9 * * mon,wed"`,
+		"0 9, 17 * * *":      `write "0 9,17 * * *"`,
+		"rate(5 minutes)":    "is @every 5m",
 		"60 * * * *":         `bad minute field "60": it takes 0-59`,
 		"*/0 * * * *":        "bad minute field",
 		"30-60 * * * *":      "bad minute field",
@@ -181,23 +185,28 @@ func TestBadScheduleNamesTheFieldAndWhatItAllows(t *testing.T) {
 
 func TestScheduleWarnsOfWhatItReadsOtherwiseThanWritten(t *testing.T) {
 	for expr, want := range map[string]string{
-		"*-5 * * * *":   `"*-5" in the minute field is read as a wildcard`,
-		"0 1,?-5 * * *": `"?-5" in the hour field is read as a wildcard`,
-		"0 */36 * * *":  "longer than the hour field",
-		"@every 1500ms": `"1500ms" is 1s`,
-		"0 9 1-7 * MON": "not the first Monday of the month: for that, write * and MON#1",
-		"0 9 15-21 * 5": "not the third Friday of the month: for that, write * and FRI#3",
-		"0 9 25-31 * 0": "not the last Sunday of the month: for that, write * and SUNL",
-		"0 9 */2 * SAT": "only one of the day of month \"*/2\" and the weekday \"SAT\"",
-		"0 9 13 * */2":  "list its other days in except",
-		"* */12 * * *":  "runs 120 times a day: write 0 there",
-		"* 3 * * *":     "runs 60 times a day",
+		"*-5 * * * *":       `"*-5" in the minute field is read as a wildcard`,
+		"0 1,?-5 * * *":     `"?-5" in the hour field is read as a wildcard`,
+		"0 */36 * * *":      "longer than the hour field",
+		"@every 1500ms":     `"1500ms" is 1s`,
+		"0 9 1-7 * MON":     "not the first Monday of the month: for that, write * and MON#1",
+		"0 9 15-21 * 5":     "not the third Friday of the month: for that, write * and FRI#3",
+		"0 9 25-31 * 0":     "not the last Sunday of the month: for that, write * and SUNL",
+		"0 9 */2 * SAT":     "only one of the day of month \"*/2\" and the weekday \"SAT\"",
+		"0 9 13 * */2":      "list its other days in except",
+		"* */12 * * *":      "runs 120 times a day: write 0 there",
+		"0 9 8-14 * 1,5":    "not the second Monday and the second Friday of the month: for that, write * and MON#2,FRI#2",
+		"0 9 1-7,15-21 * 1": "write * and MON#1,MON#3",
+		"0 9 1-31 * MON":    "one of them has every day",
+		"0 9 1 * 0-6":       "one of them has every day",
+		"0 9, 17 * *":       `the hour field "9," ends in a comma`,
+		"* 3 * * *":         "runs 60 times a day",
 	} {
 		warnings := parse(t, expr, nil).Warnings()
 		require.Len(t, warnings, 1, expr)
 		assert.Contains(t, warnings[0], want)
 	}
-	for _, expr := range []string{"*/5 1-5 ? * SAT-7", "@every 1.5m", "* 9-17 * * *", "0-59 3 * * *", "0 9 1,15 * MON", "0 9 */2 * *", "0 9 1-7 * *"} {
+	for _, expr := range []string{"*/5 1-5 ? * SAT-7", "@every 1.5m", "* 9-17 * * *", "0-59 3 * * *", "0 9 1,15 * MON", "0 9 */2 * *", "0 9 1-7 * *", "0 9 1-8 * MON"} {
 		assert.Empty(t, parse(t, expr, nil).Warnings(), expr)
 	}
 }

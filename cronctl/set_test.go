@@ -141,6 +141,17 @@ func TestATimeThatTheClockSkipsIsLeftOutByEitherOfItsMinutes(t *testing.T) {
 	}
 }
 
+func TestAnExceptionThatLeavesOutNothingIsWarnedOf(t *testing.T) {
+	warnings := func(expr, except string) []string {
+		return scheduleOf(t, settings{Schedule: expr, Extensions: extensions{AlsoAt: []string{"30 12 * * *"}, Except: []string{except}}}).Warnings()
+	}
+	require.Len(t, warnings("0 9 * * *", "0 0 25 12 *"), 1)
+	assert.Contains(t, warnings("0 9 * * *", "0 0 25 12 *")[0], "except[0]: this leaves out only the minutes that it names")
+	assert.Empty(t, warnings("0 9 * * *", "* * 25 12 *"))
+	assert.Empty(t, warnings("0 9 * * *", "30 12 25 12 *"))
+	assert.Empty(t, warnings("@every 1h", "0 0 25 12 *"))
+}
+
 // leaveNothing are settings that have no tick, for a CronJob that was created at midnight.
 var leaveNothing = []settings{
 	{Schedule: "* * * * * *", Extensions: extensions{Dialect: cronctl.Seconds, Except: []string{"* * * * *"}}},
@@ -149,6 +160,8 @@ var leaveNothing = []settings{
 	{Schedule: "0 0 29 2 * 2031", Extensions: extensions{Dialect: cronctl.Nomad}},
 	{Schedule: "@daily", Extensions: extensions{NotBefore: when("01:00"), NotAfter: when("02:00")}},
 	{Schedule: "@every 2m", Extensions: extensions{Except: []string{"*/2 * * * *"}}},
+	{Schedule: "@every 74m", Extensions: extensions{Except: []string{"*/2 * * * *"}}},
+	{Schedule: "@every 61s", Extensions: extensions{Except: []string{"*/2 * * * *", "1-59/2 * * * *"}}},
 	{Schedule: "@every 24h", TimeZone: jobctl.Ptr("Europe/Berlin"), Extensions: extensions{Except: []string{"* 0-3 * * *"}}},
 }
 

@@ -6,27 +6,27 @@ import (
 	"github.com/jobplan/jobplan/internal/timing"
 )
 
-// admit plans the runs that are due or asked for, as far as there is room for them. It returns
+// openRuns plans the runs that are due or asked for, as far as there is room for them. It returns
 // what the rest wait for.
-func admit(l *draft, runs runSet, load *load, rules *rules, status *Status, report *report) (wait Reason) {
+func openRuns(l *draft, runs runSet, taken *occupancy, rules *rules, status *Status, report *report) (wait Reason) {
 	// A tick that can wait lets a manual run go first. One that cannot would be lost by it.
 	if !rules.deleting && rules.Extensions.Queue {
-		admitManual(l, runs, load, rules, report)
+		openManual(l, runs, taken, rules, report)
 	}
 	if rules.hold(l) == "" {
-		wait = admitTicks(l, runs, load, rules, status, report)
+		wait = openTicks(l, runs, taken, rules, status, report)
 	}
 	if !rules.deleting {
-		wait = cmp.Or(admitManual(l, runs, load, rules, report), wait)
+		wait = cmp.Or(openManual(l, runs, taken, rules, report), wait)
 	}
 	if rules.hold(l) == "" {
-		wait = cmp.Or(admitBackfill(l, runs, load, rules, report), wait)
+		wait = cmp.Or(openBackfill(l, runs, taken, rules, report), wait)
 	}
 
-	// A run that was found is like any other once it has no adopted run left to replace.
+	// A run that existed before its plan is like any other once it has no adopted run left to replace.
 	toReplace := func(run listedRun) bool { return run.phase == running && !run.own && !run.Deleting }
 	for i := range l.entries {
-		if l.entries[i].state == found && (rules.ConcurrencyPolicy != Replace || runs.count(toReplace) == 0) {
+		if l.entries[i].state == preexisting && (rules.ConcurrencyPolicy != Replace || runs.count(toReplace) == 0) {
 			l.edit(i).state = seen
 		}
 	}
@@ -35,9 +35,9 @@ func admit(l *draft, runs runSet, load *load, rules *rules, status *Status, repo
 
 // makeRoom replaces the other runs under Replace. Otherwise it returns why there is no room, if
 // there is none.
-func makeRoom(l *draft, runs runSet, load *load, rules *rules, report *report) Reason {
+func makeRoom(l *draft, runs runSet, taken *occupancy, rules *rules, report *report) Reason {
 	if rules.ConcurrencyPolicy != Replace {
-		return load.obstacle(rules.capacity())
+		return taken.obstacle(rules.capacity())
 	}
 	for i := range l.entries {
 		if e := &l.entries[i]; !e.stopping() && e.wasSeen() {
@@ -46,28 +46,28 @@ func makeRoom(l *draft, runs runSet, load *load, rules *rules, report *report) R
 			l.setState(i, replacedUnseen, rules.now).why = ""
 		}
 	}
-	*load = forget(l, runs, rules, report)
+	*taken = forget(l, runs, rules, report)
 	return ""
 }
 
-func admitTicks(l *draft, runs runSet, load *load, rules *rules, status *Status, report *report) Reason {
+func openTicks(l *draft, runs runSet, taken *occupancy, rules *rules, status *Status, report *report) Reason {
 	for tick := rules.ticks.next(l.cursor); rules.dueAt(tick) <= rules.now; tick = rules.ticks.next(l.cursor) {
 		e := entry{cause: ReasonScheduled, tick: tick, since: rules.dueAt(tick)}
 		e.name = runName(l.name, &e)
 		// The run exists already if another controller created it, or if a status was lost.
 		switch run := runs.find(e.name); {
 		case run == nil:
-			if wait := makeRoom(l, runs, load, rules, report); wait != "" {
-				return waitOrSkip(l, load, rules, wait, report)
+			if wait := makeRoom(l, runs, taken, rules, report); wait != "" {
+				return waitOrSkip(l, taken, rules, wait, report)
 			}
-			openRun(l, e, load, report)
+			openRun(l, e, taken, report)
 		case run.phase == disowned:
 			l.skip(rules, tick, ReasonNameTaken, report)
 			continue
 		case run.phase == running:
-			makeRoom(l, runs, load, rules, report) // it is too late to hold the run back, but not to replace others
-			e.state, e.since, run.own = found, rules.now, true
-			openRun(l, e, load, report)
+			makeRoom(l, runs, taken, rules, report) // it is too late to hold the run back, but not to replace others
+			e.state, e.since, run.own = preexisting, rules.now, true
+			openRun(l, e, taken, report)
 		default:
 			report.addRun(Planned, ReasonScheduled, &e)
 			countOutcome(l, &outcome{e, *run}, rules, status, report)
@@ -85,53 +85,53 @@ func admitTicks(l *draft, runs runSet, load *load, rules *rules, status *Status,
 }
 
 // waitOrSkip deals with the due ticks that have no room, and returns what they wait for.
-func waitOrSkip(l *draft, load *load, rules *rules, obstacle Reason, report *report) Reason {
+func waitOrSkip(l *draft, taken *occupancy, rules *rules, obstacle Reason, report *report) Reason {
 	switch {
 	case rules.Extensions.Queue:
 		return obstacle
-	case obstacle != ReasonAlreadyActive || load.running < rules.capacity():
+	case obstacle != ReasonAlreadyActive || taken.running < rules.capacity():
 		return ReasonRunsUnseen // no tick is skipped for a run that may never exist
 	}
 	l.skip(rules, rules.dueBy(rules.now), obstacle, report)
 	return ""
 }
 
-func admitManual(l *draft, runs runSet, load *load, rules *rules, report *report) Reason {
+func openManual(l *draft, runs runSet, taken *occupancy, rules *rules, report *report) Reason {
 	if !l.manualWaits {
 		return ""
 	}
-	if rules.ConcurrencyPolicy == Replace && load.open > 0 {
+	if rules.ConcurrencyPolicy == Replace && taken.open > 0 {
 		return ReasonRunsUnseen // a run gets to start before a request replaces it
 	}
-	if wait := makeRoom(l, runs, load, rules, report); wait != "" {
+	if wait := makeRoom(l, runs, taken, rules, report); wait != "" {
 		return wait
 	}
-	openRun(l, requested(l, runs, rules, ReasonManual, rules.now, l.trigger), load, report)
+	openRun(l, requested(l, runs, rules, ReasonManual, rules.now, l.trigger), taken, report)
 	l.manualWaits = false
 	return ""
 }
 
-func admitBackfill(l *draft, runs runSet, load *load, rules *rules, report *report) Reason {
+func openBackfill(l *draft, runs runSet, taken *occupancy, rules *rules, report *report) Reason {
 	capacity := cmp.Or(rules.capacity(), MaxPlanned)
 	for i := range l.entries {
 		if e := &l.entries[i]; e.state == postponed {
 			if rules.mayBeHidden(e) {
 				return ReasonRunsUnseen
 			}
-			if wait := load.obstacle(capacity); wait != "" {
+			if wait := taken.obstacle(capacity); wait != "" {
 				return wait
 			}
 			l.setState(i, open, rules.now)
-			load.open++
+			taken.open++
 		}
 	}
 	for l.backfillCursor < l.backfillEnd && rules.loaded.err == nil {
 		tick := rules.ticks.next(l.backfillCursor)
 		if tick <= l.backfillEnd {
-			if wait := load.obstacle(capacity); wait != "" {
+			if wait := taken.obstacle(capacity); wait != "" {
 				return wait
 			}
-			openRun(l, requested(l, runs, rules, ReasonBackfill, tick, l.backfill), load, report)
+			openRun(l, requested(l, runs, rules, ReasonBackfill, tick, l.backfill), taken, report)
 		}
 		l.backfillCursor = min(tick, l.backfillEnd)
 	}
@@ -154,10 +154,10 @@ func requested(l *draft, runs runSet, rules *rules, cause Reason, tick, request 
 	return e
 }
 
-func openRun(l *draft, e entry, load *load, report *report) {
+func openRun(l *draft, e entry, taken *occupancy, report *report) {
 	l.add(e)
 	if e.state == open {
-		load.open++
+		taken.open++
 	}
 	report.addRun(Planned, e.cause, &e)
 }
