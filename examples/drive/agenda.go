@@ -8,10 +8,10 @@ import (
 
 // agenda says which object is stepped next, at a cost that idle ones do not add to.
 type agenda struct {
-	// jobsFirst keeps owners waiting in the second queue until no Job is ready, so that a simulated
-	// tick finds a Job that ends on it finished. In real time that could starve them.
+	// jobsFirst keeps sets waiting until no Job is ready, and CronJobs until no set is, so that a simulated
+	// tick finds a run that ends on it finished. In real time that could starve them.
 	jobsFirst bool
-	ready     [2][]*entry
+	ready     [3][]*entry
 	asleep    sleepers
 	moments   map[time.Time]*moment
 }
@@ -19,15 +19,17 @@ type agenda struct {
 // push makes an object ready, once however often it is pushed.
 func (a *agenda) push(e *entry) {
 	queue := &a.ready[0]
-	if a.jobsFirst && e.Job == nil {
+	if a.jobsFirst && e.isSet() {
 		queue = &a.ready[1]
+	} else if a.jobsFirst && e.Job == nil {
+		queue = &a.ready[2]
 	}
 	if !e.ready {
 		e.ready, *queue = true, append(*queue, e)
 	}
 }
 
-func (a *agenda) idle() bool { return len(a.ready[0])+len(a.ready[1]) == 0 }
+func (a *agenda) idle() bool { return len(a.ready[0])+len(a.ready[1])+len(a.ready[2]) == 0 }
 
 // pop returns the next object to step, or nil.
 func (a *agenda) pop() *entry {

@@ -51,13 +51,11 @@ func (l *Loop) save(ctx context.Context, e *entry, s *standing) (Object, error) 
 	if s == nil {
 		return e.Object, nil
 	}
-	e.setStanding(s)
-	if e.Finished() {
-		e.endWaits()
-		if e.owner != nil {
-			l.push(e.owner)
-		}
+	if e.owner != nil && e.concernsSet(s) {
+		l.push(e.owner)
 	}
+	e.setStanding(s)
+	l.announceEnd(e)
 	return e.Object, nil
 }
 

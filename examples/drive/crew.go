@@ -100,6 +100,8 @@ func (l *Loop) step(ctx context.Context, e *entry) {
 		out, err = l.cleanUp(step, e, o)
 	case o.Job != nil:
 		out, err = l.stepJob(step, e, *o.Job, share)
+	case o.CronJob == nil:
+		out, err = l.stepJobSet(step, e, *o.JobSet)
 	default:
 		out, err = l.stepCronJob(step, e, o)
 	}

@@ -12,20 +12,22 @@ import (
 
 	"github.com/jobplan/jobplan/cronctl"
 	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobset"
 )
 
 // Definition is an object as a user gives it.
 type Definition struct {
 	// Key is any text that names the object, such as "tenant/Nightly_ETL". It has at most 1,024 bytes.
 	Key string
-	// Set one of these.
+	// Set one of these, or both CronJob and JobSet for a CronJob whose runs are sets.
 	Job     *jobctl.Spec
 	CronJob *cronctl.Spec
+	JobSet  *jobset.Spec
 
 	// Data is yours: any JSON of up to 64 MiB. It is stored with the object, and the executor finds
 	// it with [ObjectOf].
 	Data json.RawMessage
-	// Name starts the names of the object's Pods and runs. The default is made from the key.
+	// Name starts the names of the object's Pods, runs and children. The default is made from the key.
 	Name string
 }
 
@@ -38,7 +40,7 @@ const (
 func (l *Loop) lacksExecutor(o *Object) error {
 	switch direct := o.CronJob != nil && !o.ownsJobs(); {
 	case direct && l.options.Runs == nil:
-		return errors.New("a CronJob needs a jobTemplate, unless the Loop has Options.Runs")
+		return errors.New("a CronJob needs a jobTemplate or a JobSet, unless the Loop has Options.Runs")
 	case !direct && l.options.Executor == nil:
 		return errors.New("the Loop has no Executor to run Jobs")
 	}
@@ -50,8 +52,8 @@ func (d *Definition) check() (data json.RawMessage, err error) {
 	switch {
 	case d.Key == "" || len(d.Key) > maxKeyLen || !utf8.ValidString(d.Key) || strings.Contains(d.Key, "\x00"):
 		return nil, fmt.Errorf("a key must be 1 to %d bytes of UTF-8, without NUL", maxKeyLen)
-	case (d.Job == nil) == (d.CronJob == nil):
-		return nil, errors.New("set one of Job and CronJob")
+	case (d.Job == nil) == (d.CronJob == nil && d.JobSet == nil):
+		return nil, errors.New("set one of Job, CronJob and JobSet, or the last two")
 	case len(d.Data) > maxDataLen:
 		return nil, fmt.Errorf("its Data has more than %d bytes", maxDataLen)
 	case !utf8.Valid(d.Data):
@@ -74,13 +76,20 @@ func (l *Loop) build(d *Definition, uid string, now time.Time) (o Object, err er
 		return o, err
 	}
 	name := cmp.Or(d.Name, nameFor(d.Key))
-	if d.Job != nil {
+	switch {
+	case d.Job != nil:
 		o.Job = new(jobctl.Job)
 		*o.Job, err = jobctl.New(name, uid, *d.Job)
-	} else {
+	case d.CronJob == nil:
+		o.JobSet = new(jobset.JobSet)
+		*o.JobSet, err = jobset.New(name, uid, *d.JobSet)
+	default:
 		o.CronJob = new(cronctl.CronJob)
 		*o.CronJob, err = cronctl.New(name, uid, now, *d.CronJob)
 		*o.CronJob = l.schedules.load(*o.CronJob)
+		if err == nil && d.JobSet != nil {
+			o.JobSet, err = setTemplate(o.CronJob, d.JobSet)
+		}
 	}
 	return o, cmp.Or(err, l.lacksExecutor(&o))
 }
@@ -97,9 +106,19 @@ func (d *Definition) update(o Object) (_ Object, err error) {
 		job, err := o.Job.Update(spec)
 		o.Job = &job
 		return o, err
-	case o.CronJob != nil && d.CronJob != nil && o.ownsJobs() == (d.CronJob.JobTemplate != nil):
+	case o.isSet() && d.CronJob == nil && d.JobSet != nil:
+		spec := *d.JobSet
+		spec.Extensions.Stop = cmp.Or(o.JobSet.Spec.Extensions.Stop, spec.Extensions.Stop)
+		set, err := o.JobSet.Update(spec)
+		o.JobSet = &set
+		return o, err
+	case o.CronJob != nil && d.CronJob != nil && (o.JobSet == nil) == (d.JobSet == nil) &&
+		(o.CronJob.Spec.JobTemplate == nil) == (d.CronJob.JobTemplate == nil):
 		cronJob, err := o.CronJob.Update(*d.CronJob)
 		o.CronJob = &cronJob
+		if err == nil && d.JobSet != nil {
+			o.JobSet, err = setTemplate(o.CronJob, d.JobSet)
+		}
 		return o, err
 	}
 	return o, errors.New("the kind of an object, or of a CronJob's runs, cannot be changed")

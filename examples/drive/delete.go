@@ -57,7 +57,7 @@ func (l *Loop) cleanUp(ctx context.Context, e *entry, o *Object) (out outcome, e
 	}
 
 	l.mu.Lock()
-	held := len(e.children) > 0 || e.owner != nil && e.owner.Deleted == "" && !e.released && e.owner.CronJob != nil
+	held := len(e.children) > 0 || e.owner != nil && e.owner.Deleted == "" && !e.released && e.owner.ownsJobs()
 	if certain := e.cleaning.Add(lag); lag > 0 && l.now().Before(certain) {
 		out.wait, out.wake, out.inUse = string(jobctl.ReasonPodsUnseen), sooner(out.wake, certain), max(out.inUse, e.inUse)
 	}
@@ -153,7 +153,7 @@ func (l *Loop) remove(e *entry) {
 	if owner := e.owner; owner != nil {
 		i, _ := slices.BinarySearchFunc(owner.children, e, byCreation)
 		owner.children = slices.Delete(owner.children, i, i+1)
-		if !e.Finished() || owner.Deleted != "" {
+		if !e.Finished() || owner.Deleted != "" || owner.JobSet != nil {
 			l.push(owner)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -179,9 +180,23 @@ func TestManyStatusesShareACommit(t *testing.T) {
 	assert.Less(t, commits.Load(), int32(100))
 }
 
-// One Loop after another works on the same Jobs, until it is cut off from its store and its executor. Before
-// that, calls to either fail, and some commits that fail have taken effect.
 func TestEachPodStartsAndCountsOnceThroughFailuresAndCrashes(t *testing.T) {
+	b := newBackend()
+	var definitions []drive.Definition
+	for i := range 20 {
+		definitions = append(definitions, job(fmt.Sprint("j", i), `"parallelism": 3, "completions": 20, "backoffLimit": 0`))
+	}
+	for _, o := range throughCrashes(t, b, 10, definitions) {
+		started, _ := b.counts(o.Key)
+		assert.True(t, o.Job.Status.Is(jobctl.Complete))
+		assert.Equal(t, []int{20, 20}, []int{started, int(o.Job.Status.Succeeded)})
+	}
+}
+
+// throughCrashes returns the stored objects once all have finished. One Loop after another works on them, every
+// other one with the pool, until it is cut off from its store and its executor. Before that, calls to either
+// fail, and some commits that fail have taken effect.
+func throughCrashes(t *testing.T, b *backend, pool int, definitions []drive.Definition) []drive.Object {
 	var memory drive.Memory
 	var mu sync.Mutex
 	dice := rand.New(rand.NewPCG(1, 2))
@@ -190,14 +205,9 @@ func TestEachPodStartsAndCountsOnceThroughFailuresAndCrashes(t *testing.T) {
 		defer mu.Unlock()
 		return dice.IntN(n) == 0
 	}
-	b := newBackend()
-	var definitions []drive.Definition
-	for i := range 20 {
-		definitions = append(definitions, job(fmt.Sprint("j", i), `"parallelism": 3, "completions": 20, "backoffLimit": 0`))
-	}
 	open(t, drive.Options{Executor: b, Store: memory.Store()}, definitions...)
 
-	for done, lives := false, 0; !done; lives++ {
+	for lives := 0; ; lives++ {
 		require.Less(t, lives, 1000)
 		ctx, crash := context.WithTimeout(t.Context(), 300*time.Millisecond)
 		fail := func() bool {
@@ -212,7 +222,7 @@ func TestEachPodStartsAndCountsOnceThroughFailuresAndCrashes(t *testing.T) {
 			}
 			return nil
 		}
-		loop, err := drive.Open(ctx, drive.Options{Executor: b, Pool: lives % 2 * 10, Logger: silent, Store: hookedStore{memory.Store(), func(_ []drive.Record, commit func() error) error {
+		loop, err := drive.Open(ctx, drive.Options{Executor: b, Pool: lives % 2 * pool, Logger: silent, Store: hookedStore{memory.Store(), func(_ []drive.Record, commit func() error) error {
 			if fail() || commit() != nil || fail() {
 				return errBroken
 			}
@@ -221,15 +231,10 @@ func TestEachPodStartsAndCountsOnceThroughFailuresAndCrashes(t *testing.T) {
 		require.NoError(t, err)
 		_ = loop.Run(ctx)
 		crash()
-		done = true
-		for _, o := range loop.List("") {
-			done = done && o.Finished()
+		stored := open(t, drive.Options{Executor: b, Store: memory.Store()}).List("")
+		if !slices.ContainsFunc(stored, func(o drive.Object) bool { return !o.Finished() }) {
+			return stored
 		}
-	}
-	for _, o := range open(t, drive.Options{Executor: b, Store: memory.Store()}).List("") {
-		started, _ := b.counts(o.Key)
-		assert.True(t, o.Job.Status.Is(jobctl.Complete))
-		assert.Equal(t, []int{20, 20}, []int{started, int(o.Job.Status.Succeeded)})
 	}
 }
 

@@ -20,7 +20,7 @@ type Options struct {
 	// If it has the method Forget(uid string) error, that is called when a Job has been removed.
 	// If it has Close(context.Context) error, that is called when Run ends.
 	Executor Executor
-	// Runs starts the runs of the CronJobs that have no jobTemplate. It can have the same
+	// Runs starts the runs of the CronJobs whose runs are neither Jobs nor sets. It can have the same
 	// further methods.
 	Runs CronExecutor
 	// Store keeps the objects. Without one they are in memory alone.
@@ -52,7 +52,7 @@ type Options struct {
 	Workers int
 }
 
-// Loop runs any number of Jobs and CronJobs. It is safe for concurrent use.
+// Loop runs any number of Jobs, CronJobs and sets. It is safe for concurrent use.
 type Loop struct {
 	options   Options
 	simulator Simulator // the Clock, or nil in real time

@@ -11,20 +11,23 @@ import (
 
 	"github.com/jobplan/jobplan/cronctl"
 	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobset"
 )
 
-// Object is a Job or a CronJob of a Loop, with its last saved status.
+// Object is a Job, a CronJob or a set of a Loop, with its last saved status.
 type Object struct {
-	// Key and Data are those of its Definition. A CronJob's run has the CronJob's key, a slash and
-	// its own name, and the CronJob's Data.
+	// Key and Data are those of its Definition. A CronJob's run or a set's child has its owner's key, a
+	// slash and its own name. A run has the Data that the CronJob had, and a child that which the set has.
 	Key  string
 	Data json.RawMessage
 
-	// One of these is set, unless the stored definition is damaged.
+	// One of these is set, unless the stored definition is damaged. A CronJob whose runs are sets also has
+	// a JobSet, which is their template and never starts.
 	Job     *jobctl.Job
 	CronJob *cronctl.CronJob
+	JobSet  *jobset.JobSet
 
-	// Owner is the key of the CronJob that started the Job, if one did, and Tick is the run's.
+	// Owner is the key of the CronJob or set that started the object, if one did. Tick is that of a run.
 	Owner string
 	Tick  time.Time
 	// Tally counts what has become of a CronJob's ticks.
@@ -48,8 +51,20 @@ type Tally struct {
 	Skipped   int64 `json:"skipped"`
 }
 
-// Finished reports whether the object is a Job that is Complete or has Failed.
-func (o Object) Finished() bool { return o.Job != nil && o.Job.Status.Finished() }
+// Finished reports whether the object is a Job or a set that has succeeded or failed.
+func (o Object) Finished() bool {
+	return o.Job != nil && o.Job.Status.Finished() || o.JobSet != nil && o.JobSet.Status.Finished()
+}
+
+// Role returns the role of a set's child, and otherwise "". Its Pods' labels say more of its place in the set.
+func (o Object) Role() string {
+	if o.Job == nil || o.Owner == "" {
+		return ""
+	}
+	return o.Job.Spec.Template.Metadata.Labels[jobset.RoleKey]
+}
+
+func (o *Object) isSet() bool { return o.JobSet != nil && o.CronJob == nil }
 
 // stepContext is the context of a step, and is its own key.
 type stepContext struct {
@@ -98,6 +113,10 @@ func (o Object) clone() Object {
 	if o.CronJob != nil {
 		o.CronJob.Spec = *o.CronJob.Spec.DeepCopy()
 	}
+	if o.JobSet != nil {
+		o.JobSet = jobctl.Ptr(*o.JobSet)
+		o.JobSet.Spec = *o.JobSet.Spec.DeepCopy()
+	}
 	return o
 }
 
@@ -125,6 +144,7 @@ type entry struct {
 	moment      *moment // at which the object is due, if it is
 	place       int32   // among the moment's objects
 	failures    int32   // of steps, in a row
+	attempt     int32   // is 0 unless the object is a set's child
 
 	// ready says that the object is in a queue. What is pushed or notified during a step waits for its end.
 	ready, stepping, pushed, notified bool
@@ -146,7 +166,9 @@ func (e *entry) seenPods() int {
 }
 
 // ownsJobs reports whether the object's work is other objects of the Loop.
-func (o *Object) ownsJobs() bool { return o.CronJob != nil && o.CronJob.Spec.JobTemplate != nil }
+func (o *Object) ownsJobs() bool {
+	return o.JobSet != nil || o.CronJob != nil && o.CronJob.Spec.JobTemplate != nil
+}
 
 func (e *entry) endWaits() {
 	if e.done != nil {
@@ -163,6 +185,9 @@ func (l *Loop) add(e *entry) {
 	}
 	if e.owner != nil {
 		e.Owner, e.owner.children = e.owner.Key, append(e.owner.children, e)
+		if e.attempt > 0 {
+			e.Data = e.owner.Data
+		}
 	}
 	l.claimFirst(e)
 	l.push(e)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jobplan/jobplan/cronctl"
 	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobset"
 )
 
 // recordVersion is that of the stored forms below. Every later release must read them.
@@ -25,9 +26,12 @@ type definition struct {
 	// Owner is a UID.
 	Owner string    `json:"owner,omitempty"`
 	Tick  time.Time `json:"scheduledAt,omitzero"`
+	// Attempt is that of a set's child, which has no Data of its own.
+	Attempt int32 `json:"attempt,omitempty"`
 
 	Job     *jobctl.Spec  `json:"job,omitempty"`
 	CronJob *cronctl.Spec `json:"cronJob,omitempty"`
+	JobSet  *jobset.Spec  `json:"jobSet,omitempty"`
 	Created time.Time     `json:"created,omitzero"`
 }
 
@@ -37,6 +41,7 @@ type standing struct {
 	// InUse keeps a restarted Loop from giving away places before it has seen the Job's Pods.
 	InUse   int            `json:"inUse,omitempty"`
 	CronJob cronctl.Status `json:"cronJob,omitzero"`
+	JobSet  *jobset.Status `json:"jobSet,omitempty"`
 	Tally   Tally          `json:"tally,omitzero"`
 	Deleted string         `json:"deleted,omitempty"`
 }
@@ -45,6 +50,12 @@ func (e *entry) definition(o *Object) *definition {
 	d := &definition{Version: recordVersion, Serial: e.serial, Data: o.Data, Tick: o.Tick}
 	if e.owner != nil {
 		d.Owner = e.owner.uid
+	}
+	if e.attempt > 0 {
+		d.Attempt, d.Data = e.attempt, nil
+	}
+	if o.JobSet != nil {
+		d.Name, d.JobSet = o.JobSet.Name, &o.JobSet.Spec
 	}
 	if o.Job != nil {
 		d.Name, d.Job = o.Job.Name, &o.Job.Spec
@@ -64,6 +75,8 @@ func (e *entry) standing() standing {
 		s.Job = e.Job.Status
 	case e.CronJob != nil:
 		s.CronJob = e.CronJob.Status
+	case e.JobSet != nil:
+		s.JobSet = &e.JobSet.Status
 	}
 	s.Deleted = e.Deleted
 	return s
@@ -76,6 +89,10 @@ func (e *entry) setStanding(s *standing) {
 	}
 	if e.CronJob != nil {
 		e.CronJob.Status = s.CronJob
+	}
+	if e.JobSet != nil && s.JobSet != nil {
+		set := *e.JobSet
+		set.Status, e.JobSet = *s.JobSet, &set
 	}
 }
 
@@ -129,7 +146,7 @@ func (l *Loop) load(ctx context.Context) error {
 	}
 	slices.SortFunc(entries, byCreation) // which puts owners before their objects
 	for _, e := range entries {
-		if e.Job != nil {
+		if e.Job != nil || e.isSet() {
 			e.owner = l.byUID[owners[e]]
 		}
 		l.add(e)
@@ -148,10 +165,13 @@ func (e *entry) decode(r Record, schedules *schedules) (owner string, err error)
 		e.Job = &jobctl.Job{Name: d.Name, UID: r.UID, Spec: *d.Job}
 	case d.CronJob != nil:
 		e.CronJob = jobctl.Ptr(schedules.load(cronctl.CronJob{Name: d.Name, UID: r.UID, Created: d.Created, Spec: *d.CronJob}))
-	default:
+	case d.JobSet == nil:
 		return "", errors.New("it has no spec")
 	}
-	e.serial, e.Data, e.Tick = d.Serial, d.Data, d.Tick
+	if d.JobSet != nil {
+		e.JobSet = &jobset.JobSet{Name: d.Name, UID: r.UID, Spec: *d.JobSet}
+	}
+	e.serial, e.Data, e.Tick, e.attempt = d.Serial, d.Data, d.Tick, d.Attempt
 	var s standing
 	if err := json.Unmarshal(r.Status, &s); err != nil {
 		return d.Owner, fmt.Errorf("its status: %w", err)

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/jobplan/jobplan/jobctl"
 )
 
 // The errors of a Loop's methods.
@@ -63,13 +65,16 @@ func (l *Loop) Submit(ctx context.Context, definitions ...Definition) error {
 }
 
 // Update gives objects a new spec and Data, under the rules of their kind's Update. If any is refused,
-// none is changed. A CronJob's existing runs stay as they are.
+// none is changed. A CronJob's existing runs stay as they are, and a set's children change only with the set.
 func (l *Loop) Update(ctx context.Context, definitions ...Definition) error {
 	return l.change(ctx, func() error {
 		updated := make([]Object, len(definitions))
 		for i := range definitions {
 			d := &definitions[i]
 			e, err := l.find(d.Key)
+			if err == nil && e.attempt > 0 {
+				err = errors.New("a set's child cannot be updated: update the set")
+			}
 			if err == nil {
 				updated[i], err = d.update(e.Object)
 			}
@@ -84,26 +89,30 @@ func (l *Loop) Update(ctx context.Context, definitions ...Definition) error {
 	})
 }
 
-// Cancel has a Job stop its Pods and fail with the reason Cancelled, unless its work has decided it already.
-// The Job stays, for Wait and Get.
+// Cancel has a Job or a set stop its Pods and fail with the reason Cancelled, unless its work has decided it
+// already. It stays, for Wait and Get.
 func (l *Loop) Cancel(ctx context.Context, key, message string) error {
 	return l.change(ctx, func() error {
 		e, err := l.find(key)
 		switch {
 		case err != nil:
 			return refusal(key, err)
-		case e.Job == nil:
+		case e.CronJob != nil:
 			return refusal(key, errors.New("a CronJob cannot be cancelled: suspend or delete it, or cancel one of its runs"))
 		case !e.Finished():
-			o, job := e.Object, e.Job.Cancel(message)
-			o.Job = &job
+			o := e.Object
+			if o.Job != nil {
+				o.Job = jobctl.Ptr(o.Job.Cancel(message))
+			} else {
+				o.JobSet = jobctl.Ptr(o.JobSet.Cancel(message))
+			}
 			l.redefine(e, o)
 		}
 		return nil
 	})
 }
 
-// Delete removes an object, and a CronJob's runs with it. Their Pods are stopped in the background, and the
+// Delete removes an object, and its runs or children with it. Their Pods are stopped in the background, and the
 // key is free at once. A key that has no object is no error.
 func (l *Loop) Delete(ctx context.Context, key string) error {
 	return l.change(ctx, func() error {
@@ -141,6 +150,11 @@ func (l *Loop) find(key string) (*entry, error) {
 
 func (l *Loop) redefine(e *entry, o Object) {
 	e.Object, e.defined, e.Err = o, false, nil
+	if e.isSet() {
+		for _, child := range e.children {
+			child.Data = o.Data
+		}
+	}
 	l.touch(e)
 	l.push(e)
 }
@@ -156,7 +170,7 @@ func (l *Loop) Get(key string) (Object, bool) {
 }
 
 // List returns the objects whose keys start with the prefix, oldest first. It includes the runs of
-// CronJobs, and deleted objects whose Pods have yet to stop.
+// CronJobs, the children of sets, and deleted objects whose Pods have yet to stop.
 func (l *Loop) List(prefix string) []Object {
 	l.mu.Lock()
 	var entries []*entry
@@ -177,8 +191,9 @@ func (l *Loop) List(prefix string) []Object {
 	return objects
 }
 
-// Wait returns a Job once it has finished. That it failed is no error: its status tells. An object that is
-// deleted first gives ErrNotFound, which is the only way in which the wait for a CronJob ends.
+// Wait returns a Job or a set once it has finished and its Pods have stopped. That it failed is no error: its
+// status tells. An object that is deleted first gives ErrNotFound, which is the only way in which the wait
+// for a CronJob ends.
 func (l *Loop) Wait(ctx context.Context, key string) (Object, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -186,7 +201,7 @@ func (l *Loop) Wait(ctx context.Context, key string) (Object, error) {
 	if err != nil {
 		return Object{}, refusal(key, err)
 	}
-	if !e.Finished() {
+	if !e.ended() {
 		if e.done == nil {
 			e.done = make(chan struct{})
 		}
@@ -202,7 +217,7 @@ func (l *Loop) Wait(ctx context.Context, key string) (Object, error) {
 		}
 		l.mu.Lock()
 	}
-	if e.Finished() {
+	if e.ended() {
 		err = nil
 	}
 	return e.frozen().clone(), err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/jobplan/jobplan/cronctl"
 	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobset"
 )
 
 func (l *Loop) stepCronJob(ctx context.Context, e *entry, o *Object) (outcome, error) {
@@ -55,7 +56,7 @@ func (r runsOf) Observe(ctx context.Context, cronJob cronctl.CronJob) (cronctl.S
 	return snapshot, err
 }
 
-// jobsOf is the executor of a CronJob whose runs are Jobs of the Loop.
+// jobsOf is the executor of a CronJob whose runs are Jobs or sets of the Loop.
 type jobsOf struct {
 	*Loop
 	owner *entry
@@ -66,13 +67,13 @@ func (j jobsOf) Observe(context.Context, cronctl.CronJob) (cronctl.Snapshot, err
 	defer j.mu.Unlock()
 	s := cronctl.Snapshot{Running: make([]cronctl.Run, 0, len(j.owner.children)), Now: j.now()}
 	for _, e := range j.owner.children {
-		status := &e.Job.Status
-		run, list := cronctl.Run{Name: e.Job.Name, UID: e.uid, Started: status.StartTime, Deleting: e.Deleted != "", Released: e.released}, &s.Running
-		switch verdict, _ := status.Verdict(); verdict.Type {
-		case jobctl.Complete:
-			list, run.Finished = &s.Succeeded, verdict.LastTransitionTime
+		run, verdict := e.asRun()
+		list := &s.Running
+		switch verdict.Type {
+		case jobctl.Complete, jobset.Completed:
+			list = &s.Succeeded
 		case jobctl.Failed:
-			list, run.Finished = &s.Failed, verdict.LastTransitionTime
+			list = &s.Failed
 		}
 		*list = append(*list, run)
 	}
@@ -83,20 +84,18 @@ func (j jobsOf) Delete(_ context.Context, _ cronctl.CronJob, runs []cronctl.Dele
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, run := range runs {
-		if e := j.child(j.owner, run.Name); e != nil {
-			j.delete(e, string(run.Reason))
-		}
+		j.deleteChild(j.owner, run.Name, string(run.Reason))
 	}
 	return nil
 }
 
-func (j jobsOf) Create(_ context.Context, cronJob cronctl.CronJob, runs []cronctl.Creation) error {
+func (j jobsOf) Create(ctx context.Context, cronJob cronctl.CronJob, runs []cronctl.Creation) error {
 	for _, run := range runs {
-		job, err := jobctl.New(run.Name, childUID(j.owner, run.Name), cronJob.Stamp(run).Spec)
+		e, err := newRun(&cronJob, ObjectOf(ctx).JobSet, run, childUID(j.owner, run.Name))
 		if err != nil {
 			return err
 		}
-		j.addChild(j.owner, &entry{Object: Object{Job: &job, Tick: run.Tick}, uid: job.UID}, run.Name)
+		j.addChild(j.owner, e, run.Name)
 	}
 	return nil
 }
@@ -105,12 +104,7 @@ func (j jobsOf) Release(_ context.Context, _ cronctl.CronJob, names []string) er
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, name := range names {
-		if e := j.child(j.owner, name); e != nil {
-			e.released = true
-			if e.Deleted != "" {
-				j.push(e)
-			}
-		}
+		j.releaseChild(j.owner, name)
 	}
 	return nil
 }

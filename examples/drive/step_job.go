@@ -9,14 +9,18 @@ import (
 
 func (l *Loop) stepJob(ctx context.Context, e *entry, job jobctl.Job, share *jobctl.Share) (outcome, error) {
 	plan, err := Step(ctx, &job, podsOf{l.options.Executor, l, share}, func(ctx context.Context, _ jobctl.Job, plan jobctl.Plan) error {
-		o, err := l.save(ctx, e, &standing{Job: plan.Status, InUse: plan.InUse})
-		for i := 0; err == nil && i < len(plan.Transitions); i++ {
-			t := &plan.Transitions[i]
-			l.report(ctx, &o, Transition{string(t.Type), string(t.Reason), t.Message})
-		}
-		return err
+		return l.saveAndReport(ctx, e, &standing{Job: plan.Status, InUse: plan.InUse}, plan.Transitions)
 	})
 	return outcomeOf(&plan), err
+}
+
+func (l *Loop) saveAndReport(ctx context.Context, e *entry, s *standing, transitions []jobctl.Transition) error {
+	o, err := l.save(ctx, e, s)
+	for i := 0; err == nil && i < len(transitions); i++ {
+		t := &transitions[i]
+		l.report(ctx, &o, Transition{string(t.Type), string(t.Reason), t.Message})
+	}
+	return err
 }
 
 func outcomeOf(plan *jobctl.Plan) outcome {

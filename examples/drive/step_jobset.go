@@ -1,0 +1,89 @@
+package drive
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobset"
+)
+
+func (l *Loop) stepJobSet(ctx context.Context, e *entry, set jobset.JobSet) (outcome, error) {
+	plan, err := jobset.Reconcile(set, l.observeChildren(e))
+	if err == nil && (plan.Changed || len(plan.Create) > 0) {
+		err = l.saveAndReport(ctx, e, &standing{JobSet: &plan.Status}, plan.Transitions)
+	}
+	if err != nil {
+		return outcome{}, err
+	}
+	l.changeChildren(e, &set, &plan)
+	for _, c := range plan.Create {
+		id := attemptID(c.Ref)
+		job, err := jobctl.New(c.Name, childUID(e, id), set.Stamp(c).Spec)
+		if err != nil {
+			return outcome{}, err
+		}
+		l.addChild(e, &entry{Object: Object{Job: &job}, uid: job.UID, attempt: c.Attempt}, c.Name)
+	}
+	// A set outlasts its time to live until its Pods have stopped, so that Wait can return it.
+	return outcome{wait: string(plan.Wait), wake: plan.Wake, expired: plan.Expired && plan.Wait == ""}, nil
+}
+
+// attemptID tells a child from the others that have had its name.
+func attemptID(child jobset.Ref) string { return child.Name + "#" + strconv.Itoa(int(child.Attempt)) }
+
+func (l *Loop) observeChildren(set *entry) jobset.Snapshot {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	s := jobset.Snapshot{Children: make([]jobset.Child, len(set.children)), Now: l.now()}
+	for i, e := range set.children {
+		// A success that waits for a commit must not be overtaken by a later failure. Whatever the set
+		// makes of it is saved by the same commit, or a later one.
+		s.Children[i] = e.asChild(e.saving)
+	}
+	return s
+}
+
+// asChild describes a set's child with the given status or, if that is nil, with its own.
+func (e *entry) asChild(s *standing) jobset.Child {
+	job := *e.Job
+	if s != nil {
+		job.Status = s.Job
+	}
+	child := jobset.ChildOf(job, e.attempt)
+	child.Deleting, child.Released = e.Deleted != "", e.released
+	return child
+}
+
+// concernsSet reports whether the object is a child whose set has to be stepped for its next status. A
+// suspended child may have refused to resume until now.
+func (e *entry) concernsSet(next *standing) bool {
+	if e.attempt == 0 {
+		return false
+	}
+	child := e.asChild(next)
+	return child.Suspended || child != e.asChild(nil)
+}
+
+// changeChildren carries out all of a saved plan but its creations.
+func (l *Loop) changeChildren(owner *entry, set *jobset.JobSet, plan *jobset.Plan) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, d := range plan.Delete {
+		l.deleteChild(owner, attemptID(d.Ref), string(d.Reason))
+	}
+	for _, u := range plan.Update {
+		if e := l.child(owner, attemptID(u.Ref)); e != nil && e.Deleted == "" && !e.damaged {
+			if job, err := set.Revise(*e.Job, u); err == nil { // or else a later plan asks again
+				o := e.Object
+				o.Job = &job
+				l.redefine(e, o)
+				l.push(owner)
+			}
+		}
+	}
+	for _, child := range plan.Release {
+		l.releaseChild(owner, attemptID(child))
+	}
+	l.announceEnd(owner)
+}
