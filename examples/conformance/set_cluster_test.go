@@ -140,9 +140,6 @@ func (c *setClient) Delete(_ context.Context, obj client.Object, _ ...client.Del
 		c.expired = true
 	case c.jobs[obj.GetName()] != nil:
 		c.delete(obj.GetName())
-	default:
-		delete(c.removed, obj.GetName())
-		c.writes++
 	}
 	return nil
 }

@@ -32,6 +32,15 @@ func TestJobSetHistories(t *testing.T) {
 	})
 }
 
+// A removed child that has been restarted must not be shown to upstream again. Under BlockingRecreate that would
+// put a creation off by one sync, and so past the resizing of a role that it waits for.
+func TestARestartedChildIsNotRemembered(t *testing.T) {
+	withAlphaFeatures(t)
+	if found := compareSets(t, 1000702, jobset.Reconcile); found.mismatch != "" {
+		t.Error(found.mismatch)
+	}
+}
+
 func withAlphaFeatures(t *testing.T) {
 	features.SetFeatureGateDuringTest(t, features.RestartJob, true)
 	features.SetFeatureGateDuringTest(t, features.ElasticJobSet, true)

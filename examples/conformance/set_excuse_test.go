@@ -51,9 +51,8 @@ func endedAtOnce(job *batchv1.Job) *batchv1.Job {
 func (c *setClient) shown() (list []*batchv1.Job, hidden bool) {
 	jobs := maps.Clone(c.jobs)
 	for name, job := range c.removed {
-		if c.excused[remembersOutcomes] && len(job.Status.Conditions) > 0 {
+		if c.excused[remembersOutcomes] && len(job.Status.Conditions) > 0 && c.isLatest(job) {
 			jobs[name] = endedAtOnce(job)
-			jobs[name].DeletionTimestamp = nil // so that upstream deletes it at a restart
 		}
 	}
 	success, met := c.successTime(jobs)
