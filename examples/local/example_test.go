@@ -8,22 +8,21 @@ import (
 	"time"
 
 	"github.com/jobplan/jobplan/examples/local"
+	"github.com/jobplan/jobplan/jobctl"
 )
 
 func ExampleRun() {
-	ctx := context.Background()
-	status, err := local.Run(ctx, local.Tasks(1000, 8, 3), func(ctx context.Context, index int) error {
-		if index == 7 {
-			return errors.New("the file is missing")
+	spec := local.Tasks(3, 3, 0)
+	spec.Extensions.RunTimeoutSeconds = jobctl.Ptr[int64](1) // for each try
+	spec.ActiveDeadlineSeconds = jobctl.Ptr[int64](60)       // for all the work
+	status, err := local.Run(context.Background(), spec, func(ctx context.Context, index int) error {
+		if index == 1 {
+			<-ctx.Done()
 		}
-		return nil
+		return ctx.Err()
 	})
-	fmt.Println(status.Succeeded, "succeeded")
-	fmt.Println(err)
-	// Output:
-	// 999 succeeded
-	// the Job failed (FailedIndexes): All indexes have ended, and 1 failed
-	// task 7: the file is missing
+	fmt.Println(status.CompletedIndexes, errors.Is(err, context.Canceled))
+	// Output: 0,2 true
 }
 
 func ExampleRepeat() {

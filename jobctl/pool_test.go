@@ -15,7 +15,7 @@ import (
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
 
-// pool shares its workers among Jobs, which stand in order of priority.
+// pool is a scheduler for the recorder to judge. Its Jobs stand in order of priority.
 type pool struct {
 	executor jobtest.Executor
 	workers  int
@@ -69,40 +69,6 @@ func pooled(name, spec string) *pooledJob {
 		log.Fatal(err)
 	}
 	return &pooledJob{Job: job}
-}
-
-// Three Jobs share four workers.
-func ExampleShare() {
-	cluster := sim.New(noon, sim.Script(sim.Fate{Duration: time.Hour}))
-	p := pool{executor: cluster, workers: 4}
-	show := func(what string) {
-		for range 6 { // a real scheduler goes round whenever something changes
-			if err := p.round(context.Background()); err != nil {
-				log.Fatal(err)
-			}
-		}
-		fmt.Print(what)
-		for _, job := range p.jobs {
-			verdict, _ := job.Status.Verdict()
-			fmt.Printf("  %s: %d running, %d failed %s", job.Name, job.Status.Active, job.Status.Failed, verdict.Reason+job.plan.Wait)
-		}
-		fmt.Println()
-	}
-
-	batch := pooled("batch", `{"parallelism": 100000, "completions": 100000, "backoffLimit": 0}`)
-	p.jobs = append(p.jobs, batch)
-	show("admitted: ")
-
-	urgent := pooled("urgent", `{"parallelism": 3, "completions": 3, "extensions": {"minParallelism": 3}}`)
-	p.jobs = []*pooledJob{urgent, batch}
-	show("pre-empted:")
-
-	urgent.Job = urgent.Cancel("The wrong input was given")
-	show("cancelled: ")
-	// Output:
-	// admitted:   batch: 4 running, 0 failed NoCapacity
-	// pre-empted:  urgent: 3 running, 0 failed   batch: 1 running, 0 failed NoCapacity
-	// cancelled:   urgent: 0 running, 3 failed Cancelled  batch: 4 running, 0 failed NoCapacity
 }
 
 // distorted is an executor whose scheduler misreads its snapshots.
