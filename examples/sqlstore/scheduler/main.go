@@ -1,7 +1,5 @@
 // Scheduler is a durable scheduler. Stop it or kill it at any time, and start it again: finished tasks
 // are not run again, and those that were under way are.
-//
-//	go run ./scheduler
 package main
 
 import (
