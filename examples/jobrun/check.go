@@ -18,7 +18,7 @@ import (
 
 func (c console) check(args []string) error {
 	var asJSON, asProcesses bool
-	flags := c.flags("check", "FILE...", "Validates the Jobs and CronJobs in the files, and runs nothing.")
+	flags := c.flags("check", "FILE...", "Validates the Jobs, CronJobs and JobSets in the files, and runs nothing.")
 	outputFlag(flags, &asJSON, "the objects as an array, with their defaults filled in")
 	executorFlag(flags, &asProcesses, "`NAME` is sim, or process to refuse also what that executor would")
 	if err := parse(flags, args); err != nil {
@@ -85,7 +85,9 @@ func explain(o manifest.Object) (meaning string, warnings []string, err error) {
 func checkForProcesses(objects []manifest.Object) error {
 	var faults []error
 	for _, o := range objects {
-		faults = append(faults, o.Blame(process.Check(o.Pod)))
+		for _, pod := range o.Pods() {
+			faults = append(faults, o.Blame(process.Check(pod)))
+		}
 	}
 	return errors.Join(faults...)
 }

@@ -1,4 +1,4 @@
-// Jobrun runs Kubernetes Jobs and CronJobs without Kubernetes: in a simulation, or as
+// Jobrun runs Kubernetes Jobs, CronJobs and JobSets without Kubernetes: in a simulation, or as
 // processes on this host. Every decision is jobplan's, so it also shows how to embed
 // the library. Its manual is docs/jobrun.md.
 //
@@ -27,7 +27,7 @@ import (
 	"github.com/jobplan/jobplan/examples/process"
 )
 
-const usage = `jobrun runs Kubernetes Jobs and CronJobs without Kubernetes.
+const usage = `jobrun runs Kubernetes Jobs, CronJobs and JobSets without Kubernetes.
 
 Usage:
   jobrun run [flags] FILE...     run them, in a simulation unless told otherwise
@@ -36,7 +36,7 @@ Usage:
 
 The FILE "-" is standard input. "jobrun COMMAND --help" lists the flags.
 
-Exit status: 0 if no Job failed, 1 if one did or would retry for ever,
+Exit status: 0 if no Job or JobSet failed, 1 if one did or would retry for ever,
 2 for bad input or usage, 130 after Ctrl-C.
 `
 

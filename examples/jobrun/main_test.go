@@ -16,6 +16,7 @@ import (
 	"github.com/jobplan/jobplan/cronctl"
 	"github.com/jobplan/jobplan/internal/seeded"
 	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobset"
 )
 
 // roleVariable makes the test binary play one of the roles in place of running tests.
@@ -36,19 +37,19 @@ const start = "2030-01-01T00:00:00Z"
 var startTime = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // jobSpec returns a Job's metadata and spec in flow style. Its Pods run a shell script.
-func jobSpec(metadata, extensions, settings, restartPolicy, script string) string {
+func jobSpec(metadata, extensions, settings, script string) string {
 	if extensions != "" {
 		metadata += fmt.Sprintf("annotations: {jobplan/extensions: '%s'}", extensions)
 	}
 	if settings != "" {
 		settings += ", "
 	}
-	return fmt.Sprintf("metadata: {%s}, spec: {%stemplate: {spec: {restartPolicy: %s, "+
-		"containers: [{name: main, image: busybox, command: [sh, -c, %q]}]}}}", metadata, settings, restartPolicy, script)
+	return fmt.Sprintf("metadata: {%s}, spec: {%stemplate: {spec: {restartPolicy: Never, "+
+		"containers: [{name: main, image: busybox, command: [sh, -c, %q]}]}}}", metadata, settings, script)
 }
 
 func shellJob(name, extensions, settings, script string) string {
-	return fmt.Sprintf("---\n{apiVersion: batch/v1, kind: Job, %s}\n", jobSpec("name: "+name+", ", extensions, settings, "Never", script))
+	return fmt.Sprintf("---\n{apiVersion: batch/v1, kind: Job, %s}\n", jobSpec("name: "+name+", ", extensions, settings, script))
 }
 
 func job(name, extensions, settings string) string {
@@ -59,7 +60,7 @@ func restarting(manifest string) string { return strings.ReplaceAll(manifest, "N
 
 func cronJob(schedule, extensions, settings, jobSettings string) string {
 	return fmt.Sprintf("---\n{apiVersion: batch/v1, kind: CronJob, metadata: {name: tick, annotations: {jobplan/extensions: '{%s}'}}, "+
-		"spec: {schedule: %q, jobTemplate: {%s}, %s}}\n", extensions, schedule, jobSpec("", "", jobSettings, "Never", "true"), settings)
+		"spec: {schedule: %q, jobTemplate: {%s}, %s}}\n", extensions, schedule, jobSpec("", "", jobSettings, "true"), settings)
 }
 
 type outcome struct {
@@ -90,6 +91,10 @@ type document struct {
 	CronJobs []struct {
 		Name   string
 		Status cronctl.Status
+	}
+	JobSets []struct {
+		Name   string
+		Status jobset.Status
 	}
 }
 

@@ -236,6 +236,20 @@ func TestPodsThatDiedWithJobrunAreReplacedAtOnceAndAreNoFailures(t *testing.T) {
 	assert.Contains(t, got.out, "7 Succeeded / 0 Failed")
 }
 
+func TestASetOfProcessesRestartsAndOutlastsAKill(t *testing.T) {
+	t.Parallel()
+	state, dir := t.TempDir(), t.TempDir()
+	// The launcher fails once, then hangs until jobrun is killed, and then succeeds.
+	set := training("failurePolicy: {maxRestarts: 1}", "echo rank $RANK; exec sleep 60",
+		fmt.Sprintf("cd %s; mkdir a && exit 1; mkdir b && echo hanging && exec sleep 60; sleep 0.3", dir))
+	set = strings.ReplaceAll(set, "image: busybox", `env: [{name: RANK, valueFrom: {fieldRef: {fieldPath: "metadata.annotations['jobset.sigs.k8s.io/job-index']"}}}]`)
+	runUntil(t, set, state, 1, "] hanging")
+	got := startChild(t, "", set, "--state", state, "-o", "json").end()
+	require.Equal(t, exitOK, got.status, got.err)
+	assert.Contains(t, got.err, "] rank 1")
+	assert.EqualValues(t, 1, got.document(t).JobSets[0].Status.Restarts)
+}
+
 func TestARetryDelayOutlastsAKill(t *testing.T) {
 	dir, manifest := t.TempDir(), shellJob("j", `{"backoff":{"baseSeconds":3600}}`, "", "exit 1")
 	_, until, _ := strings.Cut(runUntil(t, manifest, dir, 1, "RetryDelay"), ", until ")

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -29,7 +30,7 @@ type runOptions struct {
 }
 
 func (c console) run(args []string) (err error) {
-	flags := c.flags("run", "FILE...", "Runs the Jobs and CronJobs in the files. Prints events as they happen, then a summary.")
+	flags := c.flags("run", "FILE...", "Runs the Jobs, CronJobs and JobSets in the files. Prints events as they happen, then a summary.")
 	o, err := parseRunFlags(flags, args)
 	if err != nil {
 		return err
@@ -76,8 +77,9 @@ func (c console) run(args []string) (err error) {
 func parseRunFlags(flags *pflag.FlagSet, args []string) (o runOptions, err error) {
 	executorFlag(flags, &o.asProcesses, "`NAME` is sim, which uses virtual time and runs no command, or process, "+
 		"which runs each container's command on this host (default sim)")
-	pods := flags.String("pods", defaultPods, "for sim: the `SCRIPT` of run times and exit codes of each Job's "+
-		"first, second... run of a Pod, such as 5s:1,30s:0; the last entry repeats")
+	pods := flags.StringArray("pods", nil, "for sim: the `SCRIPT` of run times and exit codes of each Job's "+
+		"first, second... run of a Pod, such as 5s:1,30s:0; the last entry repeats. Give it again as ROLE=SCRIPT "+
+		"for a role of a JobSet (default "+defaultPods+")")
 	timeFlag(flags, &o.Start, "start", "for sim: the `TIME` at which the objects are created, in RFC 3339 (default now)")
 	flags.Func("for", "go on for this `DURATION`, such as 90m (default: until all has ended, or "+
 		runner.Span(runner.DefaultSpan)+" if a CronJob is simulated)", func(text string) (err error) {
@@ -96,10 +98,7 @@ func parseRunFlags(flags *pflag.FlagSet, args []string) (o runOptions, err error
 		return o, errors.New("--state needs a directory")
 	}
 	if !o.asProcesses {
-		if o.Fates, err = sim.ParseScript(*pods); err != nil {
-			return o, fmt.Errorf("--pods: %w (the form is TIME:CODE,... as in 5s:1,30s:0)", err)
-		}
-		return o, nil
+		return o, o.parsePods(*pods)
 	}
 	for _, name := range []string{"pods", "start"} {
 		if flags.Changed(name) {
@@ -107,6 +106,28 @@ func parseRunFlags(flags *pflag.FlagSet, args []string) (o runOptions, err error
 		}
 	}
 	return o, nil
+}
+
+func (o *runOptions) parsePods(values []string) error {
+	o.RoleFates = map[string]sim.Fates{}
+	for _, value := range append([]string{defaultPods}, values...) {
+		role, script, forRole := strings.Cut(value, "=")
+		if !forRole {
+			script = value
+		}
+		fates, err := sim.ParseScript(script)
+		switch {
+		case strings.Contains(role, ",") && forRole, strings.Contains(script, "="):
+			return fmt.Errorf("--pods %.80q: give each role a --pods of its own", value)
+		case err != nil:
+			return fmt.Errorf("--pods: %w (the form is TIME:CODE,... as in 5s:1,30s:0)", err)
+		case forRole:
+			o.RoleFates[strings.TrimSpace(role)] = fates
+		default:
+			o.Fates = fates
+		}
+	}
+	return nil
 }
 
 func executorFlag(flags *pflag.FlagSet, asProcesses *bool, about string) {

@@ -38,6 +38,15 @@ func (r *reader) decode(node *yaml.Node, t schema.Type, path string) any {
 	if r.full() || !r.keep(node) {
 		return nil
 	}
+	switch {
+	case t != schema.Any:
+	case node.Kind == yaml.SequenceNode:
+		t = "[]" + t
+	case node.Kind == yaml.MappingNode:
+		t = "map[string]" + t
+	default:
+		return scalar(node)
+	}
 	item, isList := t.Item()
 	value, isMap := t.Value()
 	switch {
@@ -115,7 +124,7 @@ func (r *reader) decodeStruct(node *yaml.Node, t schema.Type, path string) tree 
 func (r *reader) checkStatus(status *yaml.Node) {
 	pairs(status, func(_ *yaml.Node, e entry) {
 		name := e.key.Value
-		if schema.Type("JobSpec").Fields()[name] != "" || schema.Type("CronJobSpec").Fields()[name] != "" {
+		if slices.ContainsFunc([]schema.Type{"JobSpec", "CronJobSpec", "jobset.Spec"}, func(t schema.Type) bool { return t.Fields()[name] != "" }) {
 			r.fault(e.key.Line, join("status", name), "unknown field%s", hint(r.kind, "", name))
 		}
 	})

@@ -13,17 +13,19 @@ import (
 
 // homes are where a misplaced field is likely to belong.
 var homes = []struct {
-	t            schema.Type
-	job, cronJob string
+	t                    schema.Type
+	job, cronJob, jobSet string
 }{
-	{"JobSpec", "spec", "spec.jobTemplate.spec"},
-	{"CronJobSpec", "the spec of a CronJob", "spec"},
-	{"PodSpec", "spec.template.spec", "spec.jobTemplate.spec.template.spec"},
-	{"ObjectMeta", "metadata", "metadata"},
-	{"Container", "a container", "a container"},
-	{"ResourceRequirements", "a container's resources", "a container's resources"},
-	{"EnvVar", "an item of env", "an item of env"},
-	{"EnvVarSource", "valueFrom", "valueFrom"},
+	{"JobSpec", "spec", "spec.jobTemplate.spec", "a role's template.spec"},
+	{"CronJobSpec", "the spec of a CronJob", "spec", "the spec of a CronJob"},
+	{"PodSpec", "spec.template.spec", "spec.jobTemplate.spec.template.spec", "a role's template.spec.template.spec"},
+	{"ObjectMeta", "metadata", "metadata", "metadata"},
+	{"Container", "a container", "a container", "a container"},
+	{"ResourceRequirements", "a container's resources", "a container's resources", "a container's resources"},
+	{"EnvVar", "an item of env", "an item of env", "an item of env"},
+	{"EnvVarSource", "valueFrom", "valueFrom", "valueFrom"},
+	{t: "jobset.Spec", jobSet: "spec"},
+	{t: "jobset.Role", jobSet: "an item of replicatedJobs"},
 }
 
 // hint guesses what was meant by a field that a struct in an object of some kind does not have.
@@ -32,11 +34,9 @@ func hint(kind string, in schema.Type, name string) string {
 		return ": extensions go in the annotation " + ExtensionsAnnotation
 	}
 	for _, home := range homes {
-		switch _, ok := home.t.Fields()[name]; {
-		case ok && kind == KindJob:
-			return ": it belongs in " + home.job
-		case ok:
-			return ": it belongs in " + home.cronJob
+		place := map[string]string{KindJob: home.job, KindCronJob: home.cronJob, KindJobSet: home.jobSet}[kind]
+		if _, ok := home.t.Fields()[name]; ok && place != "" {
+			return ": it belongs in " + place
 		}
 	}
 	name = strings.NewReplacer("_", "", "-", "").Replace(name)

@@ -1,6 +1,6 @@
-// Package manifest reads Kubernetes Jobs and CronJobs from YAML or JSON, as
-// kubectl does with strict validation, and turns them into specs for jobctl and
-// cronctl.
+// Package manifest reads Kubernetes Jobs, CronJobs and JobSets from YAML or JSON, as
+// kubectl does with strict validation, and turns them into specs for jobctl, cronctl
+// and jobset.
 //
 // It takes several documents, Lists, CronJobs of batch/v1beta1 and of
 // jobplan.example.com/v1, generateName and the output of kubectl get. Other
@@ -26,7 +26,7 @@ const MaxBytes = 16 << 20
 
 // Set is what some files hold.
 type Set struct {
-	// Objects are the Jobs and CronJobs, in order. There is at least one.
+	// Objects are the Jobs, CronJobs and JobSets, in order. There is at least one.
 	Objects []Object
 	// Notes say what was skipped. They hold no control characters.
 	Notes []string
@@ -149,8 +149,12 @@ func (r *reader) resource(node *yaml.Node, implied typeMeta) {
 		r.list(node, typeMeta{is.apiVersion, strings.TrimSuffix(is.kind, "List")})
 	case ours && is.apiVersion == "batch/v1", is == typeMeta{"batch/v1beta1", KindCronJob}:
 		r.object(node, typeMeta{"batch/v1", is.kind})
-	case is == typeMeta{ownAPIVersion, KindCronJob}:
+	case is == typeMeta{ownAPIVersion, KindCronJob}, is == typeMeta{jobSetAPIVersion, KindJobSet}:
 		r.object(node, is)
+	case is.kind == KindJobSet && (builtIn || group == jobSetGroup):
+		r.fault(lineOf(node, "apiVersion"), "apiVersion", "must be %s, not %.80q", jobSetAPIVersion, is.apiVersion)
+	case group == jobSetGroup:
+		r.fault(lineOf(node, "kind"), "kind", "must be JobSet, not %.80q", is.kind)
 	case ours && builtIn:
 		r.fault(lineOf(node, "apiVersion"), "apiVersion", "must be batch/v1, not %.80q", is.apiVersion)
 	case group == "batch", builtIn && (strings.EqualFold(is.kind, KindJob) || strings.EqualFold(is.kind, KindCronJob)):
@@ -199,11 +203,11 @@ func (r *reader) result() (Set, error) {
 		r.at = Error{File: strings.Join(r.files, ", ")}
 		switch others := len(r.set.Notes); others {
 		case 0:
-			r.fault(0, "", "no Job or CronJob found")
+			r.fault(0, "", "no Job, CronJob or JobSet found")
 		case 1:
-			r.fault(0, "", "no Job or CronJob found, only %s", r.skipped)
+			r.fault(0, "", "no Job, CronJob or JobSet found, only %s", r.skipped)
 		default:
-			r.fault(0, "", "no Job or CronJob found, only %d other objects such as %s", others, r.skipped)
+			r.fault(0, "", "no Job, CronJob or JobSet found, only %d other objects such as %s", others, r.skipped)
 		}
 	}
 	if len(r.faults) > 0 {

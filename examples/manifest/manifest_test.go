@@ -255,8 +255,8 @@ func TestFaultsNameFileLineObjectAndField(t *testing.T) {
 		{annotated(cronJob, "  name: nightly", `{"backfill": {"request": 1, "from": "2030-01-01T00:00:00Z", "to": "2030-01-02"}}`),
 			`:4: CronJob "nightly": metadata.annotations[jobplan/extensions].backfill.to: must be a time in RFC 3339, such as 2030-01-31T09:00:00Z`},
 		{"hello", `:1: is not a Kubernetes object, but the string "hello"`},
-		{"# nothing\n", ": no Job or CronJob found"},
-		{service, `: no Job or CronJob found, only Service "web" (v1)`},
+		{"# nothing\n", ": no Job, CronJob or JobSet found"},
+		{service, `: no Job, CronJob or JobSet found, only Service "web" (v1)`},
 	} {
 		set, err := manifest.Parse("f.yaml", []byte(c.text))
 		assert.EqualError(t, err, "f.yaml"+c.want) //nolint:testifylint // show every case that fails

@@ -19,6 +19,7 @@ import (
 	"github.com/jobplan/jobplan/examples/manifest/internal/schema"
 	"github.com/jobplan/jobplan/internal/dnsname"
 	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobset"
 	"github.com/jobplan/jobplan/selector"
 )
 
@@ -26,18 +27,19 @@ import (
 const (
 	KindJob     = "Job"
 	KindCronJob = "CronJob"
+	KindJobSet  = "JobSet"
 )
 
 // ownAPIVersion has a CronJob that is batch/v1's, with spec.extensions.
 const ownAPIVersion = "jobplan.example.com/v1"
 
-// ExtensionsAnnotation holds, as JSON, the Extensions of the Job, CronJob or
-// jobTemplate whose metadata it is in.
+// ExtensionsAnnotation holds, as JSON, the Extensions of the Job, CronJob, JobSet or
+// Job template whose metadata it is in.
 const ExtensionsAnnotation = "jobplan/extensions"
 
 const extensionsPath = "metadata.annotations[" + ExtensionsAnnotation + "]"
 
-// Object is a valid Job or CronJob.
+// Object is a valid Job, CronJob or JobSet.
 type Object struct {
 	File string
 	Line int
@@ -48,16 +50,27 @@ type Object struct {
 	Namespace           string
 	Labels, Annotations map[string]string
 
-	// Job or CronJob is set, according to Kind. It is ready for New: it has its
+	// Job, CronJob or JobSet is set, according to Kind. It is ready for New: it has its
 	// extensions, and no defaults yet.
 	Job     *jobctl.Spec
 	CronJob *cronctl.Spec
-	Pod     PodTemplate
+	JobSet  *jobset.Spec
+	// Pod is the template of a Job or a CronJob. A JobSet has one for each of its roles, in RolePods.
+	Pod      PodTemplate
+	RolePods []PodTemplate
 
 	written json.RawMessage
 }
 
-// object reads a Job or a CronJob.
+// Pods returns all of the object's Pod templates.
+func (o Object) Pods() []PodTemplate {
+	if o.JobSet != nil {
+		return o.RolePods
+	}
+	return []PodTemplate{o.Pod}
+}
+
+// object reads a Job, a CronJob or a JobSet.
 func (r *reader) object(node *yaml.Node, is typeMeta) {
 	before, kind := len(r.faults), is.kind
 	r.typeMeta, r.values = is, 0
@@ -77,6 +90,9 @@ func (r *reader) object(node *yaml.Node, is typeMeta) {
 	}
 	if len(f) == 0 {
 		f.checkObject(&o, root)
+	}
+	if len(f) == 0 && o.JobSet != nil {
+		f.add("", o.writeRoleDefaults(root))
 	}
 	id := identity{kind, cmp.Or(o.Namespace, "default"), o.Name}
 	if place, taken := r.places[id]; taken && o.Name != "" {
@@ -141,10 +157,14 @@ func (o *Object) fill(root tree) (err error) {
 		Spec     any      `json:"spec"`
 	}
 	path := []string{"spec", "template"}
-	if o.Kind == KindJob {
+	switch o.Kind {
+	case KindJob:
 		o.Job = &jobctl.Spec{}
 		into.Spec = o.Job
-	} else {
+	case KindJobSet:
+		o.JobSet = &jobset.Spec{}
+		into.Spec = o.JobSet
+	default:
 		o.CronJob = &cronctl.Spec{JobTemplate: &cronctl.JobTemplate{}}
 		into.Spec, path = o.CronJob, []string{"spec", "jobTemplate", "spec", "template"}
 	}
@@ -153,8 +173,15 @@ func (o *Object) fill(root tree) (err error) {
 	}
 	m := into.Metadata
 	o.Name, o.Namespace, o.Labels, o.Annotations = m.Name, m.Namespace, m.Labels, m.Annotations
-	o.Pod.Path = strings.Join(path, ".")
-	o.Pod.JSON, err = convert(root.at(path...), &o.Pod)
+	if o.JobSet != nil {
+		return o.fillRoles(root)
+	}
+	return o.Pod.fill(strings.Join(path, "."), root.at(path...))
+}
+
+func (p *PodTemplate) fill(path string, template tree) (err error) {
+	p.Path = path
+	p.JSON, err = convert(template, p)
 	return err
 }
 
@@ -169,6 +196,11 @@ func convert(from, to any) (json.RawMessage, error) {
 
 // settings validates the object, and returns its settings with their defaults.
 func (o *Object) settings() (any, error) {
+	if o.JobSet != nil {
+		set, err := jobset.New(o.Name, "uid", *o.JobSet)
+		set.Spec.Extensions = jobset.Extensions{}
+		return set.Spec.Settings, err
+	}
 	if o.Job == nil {
 		cronJob, err := cronctl.New(o.Name, "uid", time.Unix(1, 0), *o.CronJob)
 		cronJob.Spec.Extensions = cronctl.Extensions{}
@@ -180,7 +212,7 @@ func (o *Object) settings() (any, error) {
 	return job.Spec.Settings, err
 }
 
-// MarshalJSON returns the object as batch/v1 or as jobplan's own kind, with the defaults of
+// MarshalJSON returns the object as batch/v1, as a JobSet or as jobplan's own kind, with the defaults of
 // its spec filled in. It has no generated selector or labels, so it can be applied or
 // read again.
 func (o Object) MarshalJSON() ([]byte, error) {
@@ -218,9 +250,12 @@ func (f *faults) add(path string, err error) {
 }
 
 func (f *faults) checkObject(o *Object, root tree) {
-	if o.Job != nil {
+	switch {
+	case o.Job != nil:
 		f.readExtensions("", o.Annotations, &o.Job.Extensions)
-	} else {
+	case o.JobSet != nil:
+		f.readSetExtensions(o, root)
+	default:
 		template := o.CronJob.JobTemplate
 		f.readExtensions("", o.Annotations, &o.CronJob.Extensions)
 		f.readExtensions("spec.jobTemplate.", template.Metadata.Annotations, &template.Spec.Extensions)
@@ -248,8 +283,13 @@ func (f *faults) checkObject(o *Object, root tree) {
 		stamped := o.CronJob.JobTemplate.Metadata
 		f.checkMetadata("spec.jobTemplate.metadata", stamped.Labels, stamped.Annotations)
 	}
-	f.checkMetadata(o.Pod.Path+".metadata", nil, o.Pod.Metadata.Annotations) // jobctl checks the labels
-	f.checkPod(&o.Pod)
+	for i := range o.RolePods {
+		f.checkMetadata(rolePath(i)+".metadata", nil, o.JobSet.ReplicatedJobs[i].Template.Metadata.Annotations)
+	}
+	for _, pod := range o.Pods() {
+		f.checkMetadata(pod.Path+".metadata", nil, pod.Metadata.Annotations) // jobctl checks the labels
+		f.checkPod(&pod)
+	}
 }
 
 func (f *faults) checkMetadata(path string, labels, annotations map[string]string) {
@@ -265,7 +305,7 @@ func (f *faults) checkMetadata(path string, labels, annotations map[string]strin
 
 var jsonKinds = map[reflect.Kind]string{
 	reflect.Bool: "true or false", reflect.Int32: "a whole number", reflect.Int64: "a whole number", reflect.Struct: "an object",
-	reflect.Slice: "a list",
+	reflect.Slice: "a list", reflect.Map: "an object",
 }
 
 // checkSpecExtensions finds what the schema cannot in spec.extensions.

@@ -14,6 +14,7 @@ import (
 	"github.com/jobplan/jobplan/examples/jobrun/internal/runner"
 	"github.com/jobplan/jobplan/examples/manifest"
 	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobset"
 )
 
 const (
@@ -140,20 +141,23 @@ func (s *screen) describeCronJob(c *runner.CronJob, now time.Time) {
 
 // listJobs writes a table like that of kubectl get jobs.
 func (s *screen) listJobs(jobs []*runner.Job, now time.Time) {
-	const columns = 4
-	rows := [][columns]string{{"NAME", "STATUS", "COMPLETIONS", "DURATION"}}
+	rows := [][]string{{"NAME", "STATUS", "COMPLETIONS", "DURATION"}}
 	for _, j := range jobs {
 		state, _ := stateOf(j)
 		completions := fmt.Sprintf("%d/%s", j.Status.Succeeded, cmp.Or(number(j.Spec.Completions, ""), "1 of "+number(j.Spec.Parallelism, "")))
-		rows = append(rows, [columns]string{j.Name, state, completions, cmp.Or(duration(j, now), none)})
+		rows = append(rows, []string{j.Name, state, completions, cmp.Or(duration(j, now), none)})
 	}
-	var widths [columns]int
+	s.writeTable("Jobs:", rows)
+}
+
+func (s *screen) writeTable(title string, rows [][]string) {
+	widths := make([]int, len(rows[0]))
 	for _, row := range rows {
-		for i, cell := range row[:columns-1] {
+		for i, cell := range row[:len(row)-1] {
 			widths[i] = max(widths[i], len(cell)+3)
 		}
 	}
-	s.write("Jobs:")
+	s.write(title)
 	s.endLine()
 	for _, row := range rows {
 		s.write("  ")
@@ -236,7 +240,7 @@ func pairs(m map[string]string, separator string) []string {
 	return lines
 }
 
-func extensions[T jobctl.Extensions | cronctl.Extensions](e T) string {
+func extensions[T jobctl.Extensions | cronctl.Extensions | jobset.Extensions](e T) string {
 	text, err := json.Marshal(e)
 	if err != nil || string(text) == "{}" {
 		return ""

@@ -197,7 +197,15 @@ func (r *JSON) check(err error) {
 	}
 }
 
-// Finish writes the Jobs that are left as they stand, and then the CronJobs.
+// writeOwner writes the nth CronJob or set.
+func (r *JSON) writeOwner(n int, name string, status any) {
+	text, err := json.Marshal(status)
+	r.check(err)
+	line := append(appendName(r.startLine(n), name), `,"status":`...)
+	r.write(append(append(line, text...), '}'))
+}
+
+// Finish writes the Jobs that are left as they stand, and then the CronJobs and the sets.
 func (r *JSON) Finish(result runner.Result) error {
 	_ = r.Text.Finish(runner.Result{})
 	r.mu.Lock()
@@ -208,10 +216,11 @@ func (r *JSON) Finish(result runner.Result) error {
 	r.advance()
 	r.write([]byte("\n],\"cronJobs\":["))
 	for i, c := range result.CronJobs {
-		status, err := json.Marshal(&c.Status)
-		r.check(err)
-		line := append(appendName(r.startLine(i), c.Name), `,"status":`...)
-		r.write(append(append(line, status...), '}'))
+		r.writeOwner(i, c.Name, &c.Status)
+	}
+	r.write([]byte("\n],\"jobSets\":["))
+	for i, s := range result.JobSets {
+		r.writeOwner(i, s.Name, &s.Status)
 	}
 	r.write([]byte("\n]}\n"))
 	r.check(r.out.Flush())

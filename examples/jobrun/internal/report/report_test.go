@@ -23,8 +23,13 @@ func terminal(width int) Style { return Style{Width: func() int { return width }
 // show simulates a Job and returns the text.
 func show(t *testing.T, style Style, metadata, settings, restartPolicy, pods string) string {
 	t.Helper()
-	set, err := manifest.Parse("job.yaml", fmt.Appendf(nil, "---\n{apiVersion: batch/v1, kind: Job, metadata: {name: j, %s}, "+
+	return showManifest(t, style, pods, fmt.Appendf(nil, "---\n{apiVersion: batch/v1, kind: Job, metadata: {name: j, %s}, "+
 		"spec: {template: {spec: {restartPolicy: %s, containers: [{name: c, image: i}]}}, %s}}", metadata, restartPolicy, settings))
+}
+
+func showManifest(t *testing.T, style Style, pods string, data []byte) string {
+	t.Helper()
+	set, err := manifest.Parse("job.yaml", data)
 	require.NoError(t, err)
 	fates, err := sim.ParseScript(pods)
 	require.NoError(t, err)
@@ -71,6 +76,16 @@ func TestTimelineOfManyPodsFitsTheScreen(t *testing.T) {
 	}
 }
 
+func TestTimelineGroupsASetsPodsByRole(t *testing.T) {
+	set := func(workers int) string {
+		const template = "template: {spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: c}]}}}}"
+		return timelineOf(showManifest(t, terminal(60), "10s:1,10s", fmt.Appendf(nil, "---\n{apiVersion: jobset.x-k8s.io/v1alpha2, kind: JobSet, "+
+			"metadata: {name: s}, spec: {failurePolicy: {maxRestarts: 1}, replicatedJobs: [{name: a, %s}, {name: b, replicas: %d, %[1]s}]}}", template, workers)))
+	}
+	assert.Regexp(t, `\njobset/s, role a\ns-a-0\S+ \|x+ +\|\ns-a-0\S+ \| +█+\|\njobset/s, role b\ns-b-0\S+ \|x+ +\|\ns-b-0`, set(1))
+	assert.Regexp(t, `\njobset/s, role a\nPods 1-2 +\|x+█+\|\njobset/s, role b\nPods 1-10 +\|x+ +\|\n`, set(99))
+}
+
 func TestTimelineFitsANarrowWindow(t *testing.T) {
 	for width := 10; width < 40; width++ {
 		lines := strings.Split(timelineOf(show(t, terminal(width), "", "completions: 3", "Never", "1h1m1s")), "\n")
@@ -96,7 +111,7 @@ func TestProgressLineKeepsTheWaitInANarrowWindow(t *testing.T) {
 		55:  "9500/10000 ok, 498 run, 2 fail | RetryDelay (20s)",
 	} {
 		text := NewText(Options{Style: terminal(width), Virtual: true})
-		text.progress = runner.Progress{Now: start, Succeeded: 9500, Wanted: 10000, Running: 498, Failed: 2,
+		text.progress = runner.Progress{Now: start, PodCounts: runner.PodCounts{Succeeded: 9500, Running: 498, Failed: 2}, Wanted: 10000,
 			Object: "job/j", Reason: "RetryDelay", Until: start.Add(20 * time.Second)}
 		assert.Equal(t, want, text.progressLine())
 	}
@@ -116,7 +131,7 @@ func TestProgressLineStaysBelowTheEventsAndThenGoes(t *testing.T) {
 	var out strings.Builder
 	text := NewText(Options{Out: &out, Style: terminal(38), Virtual: true})
 	text.due = true // the test does the flushing
-	text.Progress(runner.Progress{Now: start, Succeeded: 3, Wanted: 10, Running: 2, Failed: 1,
+	text.Progress(runner.Progress{Now: start, PodCounts: runner.PodCounts{Succeeded: 3, Running: 2, Failed: 1}, Wanted: 10,
 		Object: "job/a-long-name", Reason: "RetryDelay", Until: start.Add(20 * time.Second)})
 	text.Event(runner.Event{Time: start, Object: "job/j", What: "Started"})
 	text.flush()

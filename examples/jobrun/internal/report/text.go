@@ -77,8 +77,14 @@ func samePlace(a, b io.Writer) bool {
 // Pace waits while the reader of the Pods' output is far behind.
 func (t *Text) Pace(ctx context.Context) { t.outSpool.Pace(ctx) }
 
-// JobAdded does nothing: the Job's own events follow.
-func (*Text) JobAdded(*runner.Job) {}
+// JobAdded tells the timeline the Job's role, if it has one. The Job's own events follow.
+func (t *Text) JobAdded(j *runner.Job) {
+	if t.timeline != nil && j.Set != nil {
+		t.Lock()
+		defer t.Unlock()
+		t.timeline.assign(j.UID, j.Set.Label()+", role "+j.Role)
+	}
+}
 
 // JobDone does nothing.
 func (*Text) JobDone(*runner.Job) {}
@@ -258,6 +264,9 @@ func (t *Text) Finish(result runner.Result) error {
 	}
 	for _, c := range result.CronJobs {
 		t.describeCronJob(c, result.Now)
+	}
+	for _, s := range result.JobSets {
+		t.describeJobSet(s, result.Now)
 	}
 	if t.timeline != nil {
 		t.timeline.draw(&t.screen, result.Now)

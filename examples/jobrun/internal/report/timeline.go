@@ -11,7 +11,7 @@ import (
 	"github.com/jobplan/jobplan/jobctl/sim"
 )
 
-// With more Pods than namedRows, those created one after another share a row.
+// With more Pods than namedRows, those of a group that were created one after another share a row.
 const (
 	namedRows  = 40
 	sharedRows = 20
@@ -49,12 +49,23 @@ type timeline struct {
 	names    []string // of the first bars
 	live     map[string]int
 	origin   time.Time
+	// groups has the Pods outside any set, and then those of each role. A role is found by its heading, and
+	// by the UIDs of its Jobs.
+	groups           []group
+	byHeading, byJob map[string]int32
+}
+
+// group is Pods that are drawn together.
+type group struct {
+	heading string
+	size    int
 }
 
 // bar has its times from the origin.
 type bar struct {
 	from, to time.Duration
 	outcome  outcome
+	group    int32
 }
 
 type restart struct {
@@ -62,7 +73,17 @@ type restart struct {
 	at  time.Duration
 }
 
-func newTimeline() *timeline { return &timeline{live: map[string]int{}} }
+func newTimeline() *timeline {
+	return &timeline{live: map[string]int{}, groups: []group{{}}, byHeading: map[string]int32{}, byJob: map[string]int32{}}
+}
+
+// assign puts a Job's Pods under a heading.
+func (t *timeline) assign(uid, heading string) {
+	if t.byHeading[heading] == 0 {
+		t.byHeading[heading], t.groups = int32(len(t.groups)), append(t.groups, group{heading: heading})
+	}
+	t.byJob[uid] = t.byHeading[heading]
+}
 
 func (t *timeline) add(e *sim.Event) {
 	i, known := t.live[e.Pod]
@@ -75,7 +96,8 @@ func (t *timeline) add(e *sim.Event) {
 			t.names = append(t.names, e.Pod)
 		}
 		t.live[e.Pod] = len(t.bars)
-		t.bars = append(t.bars, bar{from: max(0, e.Time.Sub(t.origin)), outcome: running})
+		t.bars = append(t.bars, bar{from: max(0, e.Time.Sub(t.origin)), outcome: running, group: t.byJob[e.UID]})
+		t.groups[t.byJob[e.UID]].size++
 	case !known: // it is from an earlier run
 	case e.Kind == sim.Restarted:
 		t.restarts = append(t.restarts, restart{i, e.Time.Sub(t.origin)})
@@ -106,10 +128,10 @@ func (t *timeline) draw(s *screen, now time.Time) {
 	for _, i := range t.live {
 		t.bars[i].to = now.Sub(t.origin)
 	}
-	perRow, labels := t.rows()
+	rowOf, labels, headings := t.rows()
 	labelWidth := min(len(slices.MaxFunc(labels, func(a, b string) int { return len(a) - len(b) })), s.Width()/2)
 	columns := max(1, s.Width()-labelWidth-len(" ||")-1)
-	grid, total := t.plot(perRow, len(labels), columns)
+	grid, total := t.plot(rowOf, len(labels), columns)
 
 	s.endLine()
 	s.paint(bold, "Timeline")
@@ -122,6 +144,10 @@ func (t *timeline) draw(s *screen, now time.Time) {
 	}
 	s.endLine()
 	for i, row := range grid {
+		if headings[i] != "" {
+			s.paint(bold, shorten(headings[i], s.Width()-1))
+			s.endLine()
+		}
 		label := labels[i]
 		if extra := len(label) - labelWidth; extra > 0 { // Pods differ at the end of their names
 			label = "~" + label[min(len(label), extra+1):]
@@ -143,20 +169,32 @@ func (t *timeline) draw(s *screen, now time.Time) {
 	s.endLine()
 }
 
-func (t *timeline) rows() (perRow int, labels []string) {
-	n := len(t.bars)
-	if n <= namedRows {
-		return 1, t.names
+// rows returns the row of each bar, the label of each row, and the headings that go above some.
+func (t *timeline) rows() (rowOf []int, labels []string, headings map[int]string) {
+	perRow := 1
+	if len(t.bars) > namedRows {
+		perRow = (len(t.bars) + sharedRows - 1) / sharedRows
 	}
-	perRow = (n + sharedRows - 1) / sharedRows
-	for first := 0; first < n; first += perRow {
-		labels = append(labels, fmt.Sprintf("Pods %d-%d", first+1, min(n, first+perRow)))
+	rowOf, headings = make([]int, len(t.bars)), map[int]string{}
+	next := make([]int, len(t.groups)) // the place of each group's next bar, with perRow places in a row
+	for i, g := range t.groups {
+		next[i], headings[len(labels)] = len(labels)*perRow, g.heading
+		for first := 0; first < g.size; first += perRow {
+			labels = append(labels, fmt.Sprintf("Pods %d-%d", first+1, min(g.size, first+perRow)))
+		}
 	}
-	return perRow, labels
+	for i, b := range t.bars {
+		rowOf[i] = next[b.group] / perRow
+		next[b.group]++
+		if perRow == 1 {
+			labels[rowOf[i]] = t.names[i]
+		}
+	}
+	return rowOf, labels, headings
 }
 
 // plot returns the cells, and the time that they cover.
-func (t *timeline) plot(perRow, rows, columns int) (grid [][]outcome, total time.Duration) {
+func (t *timeline) plot(rowOf []int, rows, columns int) (grid [][]outcome, total time.Duration) {
 	for _, b := range t.bars {
 		total = max(total, b.to)
 	}
@@ -165,7 +203,7 @@ func (t *timeline) plot(perRow, rows, columns int) (grid [][]outcome, total time
 		grid = append(grid, make([]outcome, columns))
 	}
 	mark := func(bar int, from, to time.Duration, o outcome) {
-		row, first := grid[bar/perRow], max(0, min(edge(from), columns-1))
+		row, first := grid[rowOf[bar]], max(0, min(edge(from), columns-1))
 		for i := first; i < max(edge(to), first+1); i++ { // however short it was
 			row[min(i, columns-1)] = max(row[min(i, columns-1)], o)
 		}

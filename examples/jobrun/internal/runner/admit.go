@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/jobplan/jobplan/examples/drive"
 	"github.com/jobplan/jobplan/examples/manifest"
@@ -28,17 +29,17 @@ type admission struct {
 }
 
 func manifestKey(o *manifest.Object) string {
-	if o.Job != nil {
-		return keyOf("job", namespaceOf(o), o.Name)
-	}
-	return keyOf("cronjob", namespaceOf(o), o.Name)
+	return keyOf(strings.ToLower(o.Kind), namespaceOf(o), o.Name)
 }
 
 // admit finds all that is wrong with the objects as edits of those in the state.
 func (r *Runner) admit(objects []manifest.Object) error {
 	stored := map[string]drive.Object{}
 	for _, o := range r.loop.List("") {
-		_, err := decodePayload(o.Data)
+		var err error
+		if stored[o.Owner].JobSet == nil { // or else it has the set's
+			_, err = decodePayload(o.Data)
+		}
 		if err := cmp.Or(o.Err, err); err != nil {
 			return r.Store.Damaged(fmt.Errorf("%s: %w", o.Key, err))
 		}
@@ -47,8 +48,8 @@ func (r *Runner) admit(objects []manifest.Object) error {
 	var faults []error
 	for i := range objects {
 		o := &objects[i]
-		data, err := json.Marshal(payload{Meta: Meta{namespaceOf(o), o.Labels, o.Annotations}, Template: o.Pod.JSON})
-		a := admission{Definition: drive.Definition{Key: manifestKey(o), Name: o.Name, Job: o.Job, CronJob: o.CronJob, Data: data}}
+		data, err := encodePayload(o)
+		a := admission{Definition: drive.Definition{Key: manifestKey(o), Name: o.Name, Job: o.Job, CronJob: o.CronJob, JobSet: o.JobSet, Data: data}}
 		if old, ok := stored[a.Key]; ok && err == nil {
 			a.stored, a.expired = true, old.Deleted != ""
 			a.edited, err = edits(o, &old)
@@ -66,8 +67,19 @@ func edits(o *manifest.Object, old *drive.Object) (bool, error) {
 		return !sameJSON(old.CronJob.Spec, next.Spec), err
 	}
 	was, _ := decodePayload(old.Data)
-	next, err := update(*old.Job, was.pod, o)
-	return !sameJSON(old.Job.Spec, next.Spec), err
+	if o.Job != nil {
+		next, err := old.Job.Update(*o.Job)
+		err = checkTemplateEdit(err, was.pod, o.Pod, old.Job.TemplateMutable(), "the Job is suspended and has no active Pods")
+		return !sameJSON(old.Job.Spec, next.Spec), advise(err, o.Kind)
+	}
+	next, err := old.JobSet.Update(*o.JobSet)
+	suspended := func(flag *bool) bool { return flag != nil && *flag }
+	for i, role := range o.JobSet.ReplicatedJobs {
+		if pod, ok := was.rolePods[role.Name]; ok {
+			err = checkTemplateEdit(err, pod, o.RolePods[i], suspended(old.JobSet.Spec.Suspend) || suspended(o.JobSet.Suspend), "the set is suspended")
+		}
+	}
+	return !sameJSON(old.JobSet.Spec, next.Spec), advise(err, o.Kind)
 }
 
 // submit gives the loop the admitted objects, and says what the state had of them.
@@ -89,9 +101,12 @@ func (r *Runner) submit(ctx context.Context) error {
 
 	jobs := map[string]*Job{}
 	for _, o := range r.loop.List("") {
-		if o.Job != nil {
+		switch {
+		case o.Job != nil:
 			jobs[o.Key] = r.job(&o)
-		} else {
+		case o.JobSet != nil:
+			r.jobSet(&o)
+		default:
 			r.cronJob(&o)
 		}
 	}
@@ -102,6 +117,9 @@ func (r *Runner) submit(ctx context.Context) error {
 		if j := jobs[a.Key]; j != nil {
 			r.result.Jobs = append(r.result.Jobs, j)
 			r.greet(&j.subject, &a, j.Status.Finished())
+		} else if s := r.jobSets[a.Key]; s != nil {
+			r.result.JobSets = append(r.result.JobSets, s)
+			r.greet(&s.subject, &a, s.Status.Finished())
 		} else {
 			r.result.CronJobs = append(r.result.CronJobs, r.cronJobs[a.Key])
 			r.greet(&r.cronJobs[a.Key].subject, &a, false)
@@ -131,36 +149,41 @@ func (r *Runner) greet(s *subject, a *admission, finished bool) {
 var mutableAtRest = regexp.MustCompile(`^\.(metadata\.(labels|annotations)|` +
 	`spec\.(nodeSelector|affinity\.nodeAffinity|tolerations|schedulingGates|(initC|c)ontainers\[\d+\]\.resources))\b`)
 
-// update is Job.Update, with the same rules for the rest of the Pod template.
-func update(job jobctl.Job, pod manifest.PodTemplate, o *manifest.Object) (jobctl.Job, error) {
-	next, err := job.Update(*o.Job)
+// checkTemplateEdit adds to the error of an Update the same rules for the rest of a Pod template.
+func checkTemplateEdit(err error, was, now manifest.PodTemplate, mutable bool, mutableWhile string) error {
 	var faults jobctl.FieldErrors
 	if err != nil && !errors.As(err, &faults) {
-		return job, err
+		return err
 	}
 	var before, after any
-	if err := cmp.Or(json.Unmarshal(pod.JSON, &before), json.Unmarshal(o.Pod.JSON, &after)); err != nil {
-		return job, err
+	if err := cmp.Or(json.Unmarshal(was.JSON, &before), json.Unmarshal(now.JSON, &after)); err != nil {
+		return err
 	}
 	for _, path := range differences("", before, after) {
 		detail := "cannot be changed"
 		if mutableAtRest.MatchString(path) {
-			if job.TemplateMutable() {
+			if mutable {
 				continue
 			}
-			detail = "can be changed only while the Job is suspended and has no active Pods"
+			detail = "can be changed only while " + mutableWhile
 		}
 		// This says more than Update can, which sees little of the template.
-		faults = slices.DeleteFunc(faults, func(f jobctl.FieldError) bool { return f.Path == o.Pod.Path })
-		faults = append(faults, jobctl.FieldError{Path: o.Pod.Path + path, Detail: detail})
+		faults = slices.DeleteFunc(faults, func(f jobctl.FieldError) bool { return f.Path == now.Path })
+		faults = append(faults, jobctl.FieldError{Path: now.Path + path, Detail: detail})
 	}
 	if len(faults) == 0 {
-		return next, nil
+		return nil
 	}
+	return faults
+}
+
+// advise says what to do about each refused edit.
+func advise(err error, kind string) error {
+	faults, _ := errors.AsType[jobctl.FieldErrors](err)
 	for i := range faults {
-		faults[i].Detail += " (the state has this Job already: undo the edit, rename the Job or use another --state)"
+		faults[i].Detail += fmt.Sprintf(" (the state has this %s already: undo the edit, rename the %[1]s or use another --state)", kind)
 	}
-	return job, faults
+	return err
 }
 
 // differences returns the paths at which two decoded JSON values differ.

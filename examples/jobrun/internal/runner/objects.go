@@ -13,11 +13,14 @@ import (
 	"github.com/jobplan/jobplan/jobctl"
 )
 
-// Job is a Job of a manifest, or a run of a CronJob.
+// Job is a Job of a manifest, a run of a CronJob, or one attempt of a set's child.
 type Job struct {
 	jobctl.Job
 	// ScheduledAt is the tick of a CronJob's run, and otherwise zero.
 	ScheduledAt time.Time
+	// Set and Role are those of a set's child.
+	Set  *JobSet
+	Role string
 	// Deleted says why the Job is gone, or is to go once its Pods have stopped.
 	Deleted string
 	// GivenUp says that a simulation has stopped the Job, which would retry for ever.
@@ -26,6 +29,8 @@ type Job struct {
 	subject
 	// done says that it will have no more Pods.
 	done bool
+	// endless says that a simulation has seen too many attempts of this child.
+	endless bool
 	patience
 }
 
@@ -50,6 +55,9 @@ type subject struct {
 	until time.Time
 }
 
+// Label returns what events call the object.
+func (s *subject) Label() string { return s.label }
+
 // Meta is the part of an object's metadata that no decision reads.
 type Meta struct {
 	Namespace   string            `json:"namespace"`
@@ -60,19 +68,40 @@ type Meta struct {
 // payload is the Data of the loop's objects, and so a stored form.
 type payload struct {
 	Meta
-	// Template is the Pod template, as in a manifest.
-	Template json.RawMessage `json:"template"`
+	// Template is the Pod template, as in a manifest. A set has one for each of its Roles instead.
+	Template json.RawMessage            `json:"template,omitempty"`
+	Roles    map[string]json.RawMessage `json:"roles,omitempty"`
 
-	data json.RawMessage
-	pod  manifest.PodTemplate
+	data     json.RawMessage
+	pod      manifest.PodTemplate
+	rolePods map[string]manifest.PodTemplate
 }
 
 func decodePayload(data json.RawMessage) (*payload, error) {
 	p := &payload{data: data}
 	err := json.Unmarshal(data, p)
-	err = cmp.Or(err, json.Unmarshal(p.Template, &p.pod))
-	p.pod.JSON = p.Template
+	decode := func(template json.RawMessage) (pod manifest.PodTemplate) {
+		err = cmp.Or(err, json.Unmarshal(template, &pod))
+		pod.JSON = template
+		return pod
+	}
+	if p.Roles == nil {
+		p.pod = decode(p.Template)
+		return p, err
+	}
+	p.rolePods = make(map[string]manifest.PodTemplate, len(p.Roles))
+	for role, template := range p.Roles {
+		p.rolePods[role] = decode(template)
+	}
 	return p, err
+}
+
+func encodePayload(o *manifest.Object) (json.RawMessage, error) {
+	p := payload{Meta: Meta{namespaceOf(o), o.Labels, o.Annotations}, Template: o.Pod.JSON, Roles: map[string]json.RawMessage{}}
+	for i := range o.RolePods {
+		p.Roles[o.JobSet.ReplicatedJobs[i].Name] = o.RolePods[i].JSON
+	}
+	return json.Marshal(p)
 }
 
 // keyOf returns an object's key in the loop.
@@ -88,6 +117,8 @@ func (r *Runner) newSubject(kind, name string, o *drive.Object) subject {
 	var s subject
 	if owner := r.cronJobs[o.Owner]; owner != nil && bytes.Equal(owner.data, o.Data) {
 		s.payload = owner.payload
+	} else if set := r.jobSets[o.Owner]; set != nil {
+		s.payload = set.payload
 	} else {
 		s.payload, _ = decodePayload(o.Data) // admit has tried
 	}
@@ -104,16 +135,20 @@ func (r *Runner) job(o *drive.Object) *Job {
 	if !known {
 		j = &Job{Job: jobctl.Job{Name: o.Job.Name}, ScheduledAt: o.Tick, Deleted: o.Deleted, subject: r.newSubject("job", o.Job.Name, o)}
 		r.jobs[o.Job.UID] = j
+		if set := r.jobSets[o.Owner]; set != nil {
+			j.Set, j.Role = set, o.Role()
+			j.endless = r.simulated() && r.restartsForEver(j)
+		}
 	}
 	if !j.done {
-		r.progress.count(&j.Status, -1)
+		r.count(j, -1)
 		j.Job = *o.Job
-		r.progress.count(&j.Status, 1)
-		r.result.Failed = r.result.Failed || j.Status.Is(jobctl.Failed)
+		r.count(j, 1)
+		r.result.Failed = r.result.Failed || j.Set == nil && j.Status.Is(jobctl.Failed)
 	}
 	if !known {
 		r.Reporter.JobAdded(j)
-		if err := r.pods.Add(j.Job, j.Namespace, j.pod); err != nil {
+		if err := r.pods.Add(j.Job, j.Namespace, j.podTemplate()); err != nil {
 			r.stop(err)
 		}
 	}
@@ -152,6 +187,10 @@ func (r *Runner) markDone(j *Job) {
 
 // setIdle records that a Job's Pods have been stopped without its say.
 func (r *Runner) setIdle(j *Job) {
-	r.progress.Running -= int64(j.Status.Active + j.Status.Terminating)
+	if j.Set != nil {
+		j.Set.Pods[j.Role].Stopped += int64(j.Status.Active)
+	}
+	r.count(j, -1)
 	j.Status.Active, j.Status.Ready, j.Status.Terminating = 0, 0, 0
+	r.count(j, 1)
 }

@@ -73,8 +73,11 @@ func allowance(spec *jobctl.Spec) int64 {
 }
 
 func (r *Runner) giveUp(j *Job) {
-	r.say(&j.subject, Event{What: stalled, Reason: string(reasonEndless), Tone: Unfinished,
-		Detail: fmt.Sprintf("given up after %d failures that brought it no nearer to an end", j.failures)})
+	detail := fmt.Sprintf("given up after %d failures that brought it no nearer to an end", j.failures)
+	if j.endless {
+		detail = "given up, since its set would restart it for ever"
+	}
+	r.say(&j.subject, Event{What: stalled, Reason: string(reasonEndless), Tone: Unfinished, Detail: detail})
 	r.simulator.abandon(j.Job, reasonEndless)
 	j.GivenUp, r.result.Failed = true, true
 	r.setIdle(j)

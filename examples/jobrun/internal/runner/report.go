@@ -28,7 +28,7 @@ type Reporter interface {
 	Progress(Progress)
 }
 
-// Event is something that happened to a Job or CronJob, or to the run.
+// Event is something that happened to an object, or to the run.
 type Event struct {
 	Time time.Time
 	// Object is such as "job/pi", or empty for the run.
@@ -54,20 +54,25 @@ const (
 // Progress is how the run stands.
 type Progress struct {
 	Now time.Time
-	// Succeeded, Running and Failed count Pods. Wanted is the successes that finish
-	// the run, or 0 if there is no such number.
-	Succeeded, Running, Failed, Wanted int64
+	PodCounts
+	// Wanted is the successes that finish the run, or 0 if there is no such number.
+	Wanted int64
 	// Object, if any, waits for Reason. Until is zero if it is not known for how long.
 	Object, Reason string
 	Until          time.Time
 }
+
+// PodCounts counts Pods. Only a role counts those that were Stopped without an outcome.
+type PodCounts struct{ Succeeded, Running, Failed, Stopped int64 }
 
 // Result is how the objects of the manifests stand at the end.
 type Result struct {
 	Now      time.Time
 	Jobs     []*Job
 	CronJobs []*CronJob
-	// Failed says that a Job was given up or has failed, in this run or as the state has it.
+	JobSets  []*JobSet
+	// Failed says that a Job was given up, or that a set or a Job outside any set has failed, in this run or
+	// as the state has it.
 	Failed bool
 }
 
@@ -80,8 +85,15 @@ func (r *Runner) announce(text string) {
 	r.Reporter.Event(Event{Time: r.now(), What: text, Tone: Unfinished})
 }
 
-// count adds a Job's Pods to the progress, or with a sign of -1 takes them off.
-func (p *Progress) count(s *jobctl.Status, sign int64) {
+// count adds a Job's Pods to the progress and to its role, or with a sign of -1 takes them off.
+func (r *Runner) count(j *Job, sign int64) {
+	r.progress.add(&j.Status, sign)
+	if j.Set != nil {
+		j.Set.Pods[j.Role].add(&j.Status, sign)
+	}
+}
+
+func (p *PodCounts) add(s *jobctl.Status, sign int64) {
 	p.Succeeded += sign * int64(s.Succeeded)
 	p.Failed += sign * int64(s.Failed)
 	p.Running += sign * int64(s.Active+s.Terminating)
@@ -105,7 +117,7 @@ func (r *Runner) reportProgress(now time.Time) {
 // wanted returns the number of successes that finish the run, or 0.
 func (r *Result) wanted() (n int64) {
 	for _, j := range r.Jobs {
-		if j.Spec.Completions == nil || len(r.CronJobs) > 0 {
+		if j.Spec.Completions == nil || len(r.CronJobs)+len(r.JobSets) > 0 {
 			return 0
 		}
 		n += wanted(&j.Spec)

@@ -29,6 +29,8 @@ var LastTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
 type Config struct {
 	// Fates, if set, has Pods simulated. Otherwise they are processes.
 	Fates sim.Fates
+	// RoleFates has the fates of the roles of sets that have their own.
+	RoleFates map[string]sim.Fates
 	// Start is where virtual time begins. Zero is now, or where the state left off.
 	Start time.Time
 	// For is how long to go on. Zero is no limit, or DefaultSpan for simulated CronJobs.
@@ -55,9 +57,10 @@ type Runner struct {
 	admissions []admission
 	// qualified says that there are several namespaces, so that a name is not enough.
 	qualified bool
-	// jobs and cronJobs have the loop's objects, by UID and by key.
+	// jobs has the loop's Jobs by UID, and the others have their objects by key.
 	jobs     map[string]*Job
 	cronJobs map[string]*CronJob
+	jobSets  map[string]*JobSet
 
 	// The run goes on until end, unless that is zero. stop ends it sooner.
 	begin, end time.Time
@@ -79,7 +82,10 @@ var (
 
 // New admits the objects, as updates if the state has them already. It runs nothing and writes nothing.
 func New(objects []manifest.Object, config Config) (*Runner, error) {
-	r := &Runner{Config: config, pods: &processes{}, jobs: map[string]*Job{}, cronJobs: map[string]*CronJob{}}
+	if err := checkRoleFates(config.RoleFates, objects); err != nil {
+		return nil, err
+	}
+	r := &Runner{Config: config, pods: &processes{}, jobs: map[string]*Job{}, cronJobs: map[string]*CronJob{}, jobSets: map[string]*JobSet{}}
 	r.qualified = slices.ContainsFunc(objects, func(o manifest.Object) bool { return namespaceOf(&o) != namespaceOf(&objects[0]) })
 	options := drive.Options{OnTransition: r.onTransition, AfterStep: r.afterStep, OnIdle: r.onIdle, Logger: slog.New(slog.DiscardHandler)}
 	var saved time.Time
@@ -94,7 +100,7 @@ func New(objects []manifest.Object, config Config) (*Runner, error) {
 	r.begin = time.Now().UTC()
 	if r.Fates != nil {
 		r.begin = cmp.Or(later(r.Start.UTC(), saved), r.begin.Truncate(time.Second))
-		r.simulator = newSimulator(r.Fates, r.begin, r.Store != nil, r.simulatedEvent)
+		r.simulator = newSimulator(r.fate, r.begin, r.Store != nil, r.simulatedEvent)
 		r.pods = r.simulator
 	}
 	options.Executor = r.pods
@@ -213,8 +219,9 @@ func (r *Runner) conclude() Result {
 	for _, o := range r.loop.List("") {
 		if o.CronJob != nil {
 			r.cronJob(&o)
-		} else if j := r.job(&o); o.Owner != "" {
-			owner := r.cronJobs[o.Owner]
+		} else if o.JobSet != nil {
+			r.jobSet(&o)
+		} else if j, owner := r.job(&o), r.cronJobs[o.Owner]; owner != nil {
 			owner.Jobs = append(owner.Jobs, j)
 		}
 	}

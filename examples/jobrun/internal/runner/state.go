@@ -14,11 +14,13 @@ import (
 	"github.com/jobplan/jobplan/examples/manifest"
 )
 
-// Beside the loop's records, the state has one header and the Pods of each simulated Job, as JSON.
+// Beside the loop's records, the state has one header, the Pods of each simulated Job, and how far the
+// children of each simulated set have got in their scripts, as JSON.
 const (
 	section         = "engine"
 	headerKey       = "header"
 	simulatedPrefix = "simulated/"
+	runsPrefix      = "runs/"
 )
 
 type header struct {
@@ -35,6 +37,7 @@ type state struct {
 	section   store.Section
 	records   []drive.Record
 	simulated map[string]*simulatedJob
+	runs      map[string]map[string]int
 	unclaimed int // counts the objects that are in no manifest
 	// interrupted is closed by a signal, which can leave a simulation between two of its steps.
 	interrupted <-chan struct{}
@@ -45,7 +48,8 @@ func loadState(r *Runner, objects []manifest.Object) (*state, error) {
 	if r.Fates != nil {
 		executor = "sim"
 	}
-	s := &state{header: header{Executor: executor}, runner: r, section: r.Store.Section(section), simulated: map[string]*simulatedJob{}}
+	s := &state{header: header{Executor: executor}, runner: r, section: r.Store.Section(section),
+		simulated: map[string]*simulatedJob{}, runs: map[string]map[string]int{}}
 	values, err := s.section.Load()
 	if err != nil || len(values) == 0 {
 		return s, err
@@ -84,6 +88,12 @@ func (s *state) decode(values map[string][]byte) error {
 			if err := json.Unmarshal(value, s.simulated[uid]); err != nil {
 				return fmt.Errorf("object %s: %w", uid, err)
 			}
+		} else if uid, ok := strings.CutPrefix(key, runsPrefix); ok {
+			var runs map[string]int
+			if err := json.Unmarshal(value, &runs); err != nil {
+				return fmt.Errorf("object %s: %w", uid, err)
+			}
+			s.runs[uid] = runs
 		}
 	}
 	return nil
@@ -178,4 +188,10 @@ func (s *state) addSimulation(changes map[string][]byte, simulator *simulator) {
 		}
 	}
 	clear(simulator.unsaved)
+	for _, set := range s.runner.jobSets {
+		if set.unsaved {
+			changes[runsPrefix+set.UID], _ = json.Marshal(set.runs)
+			set.unsaved = false
+		}
+	}
 }

@@ -25,6 +25,10 @@ func (r *Runner) onTransition(o drive.Object, t drive.Transition) {
 		r.say(&r.cronJob(&o).subject, event)
 		return
 	}
+	if o.JobSet != nil {
+		r.onSetTransition(r.jobSet(&o), &o, event)
+		return
+	}
 
 	j := r.job(&o)
 	switch jobctl.State(t.Type) {
@@ -60,6 +64,8 @@ func (r *Runner) afterStep(o drive.Object) time.Time {
 		return o.Wake
 	case o.Job != nil:
 		return r.afterJobStep(r.job(&o), &o)
+	case o.JobSet != nil:
+		return r.afterSetStep(r.jobSet(&o), &o)
 	}
 	c, busy := r.cronJob(&o), !o.Wake.IsZero()
 	// A CronJob that waits for one of its Jobs goes on when that does.
@@ -81,7 +87,7 @@ func (r *Runner) afterJobStep(j *Job, o *drive.Object) (wake time.Time) {
 	case o.Finished():
 		r.markDone(j)
 		busy = r.simulated() && !wake.IsZero() // nobody would sit through a time to live, but virtual time is free
-	case r.simulated() && r.hopeless(j):
+	case j.endless || r.simulated() && r.hopeless(j):
 		r.giveUp(j)
 		busy, wake = false, time.Time{}
 	case !busy && j.wait != o.Wait:

@@ -1,4 +1,4 @@
-// Package schema lists the fields of a batch/v1 Job and CronJob.
+// Package schema lists the fields of a batch/v1 Job and CronJob, and of a JobSet.
 //
 // The list is generated from k8s.io/api, and a test keeps it current. Importing
 // those types instead would bring in net/http, protobuf and klog, and nearly triple
@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/jobplan/jobplan/cronctl"
+	"github.com/jobplan/jobplan/jobctl/jobset"
 )
 
 //go:generate go test -run TestFieldsMatchKubernetes -update
@@ -35,6 +36,9 @@ const (
 	Quantity    Type = "Quantity"
 	IntOrString Type = "IntOrString"
 )
+
+// Any is a value that is passed through unchecked.
+const Any Type = "any"
 
 // Fields returns the fields of a struct, or nil for any other type.
 func (t Type) Fields() map[string]Type { return structs()[t] }
@@ -62,6 +66,10 @@ var structs = sync.OnceValue(func() map[Type]map[string]Type {
 		all[Type(words[0])] = own
 	}
 	describe(all, reflect.TypeFor[cronctl.Extensions]())
+	set := describe(all, reflect.TypeFor[jobset.Spec]())
+	delete(all[set], "extensions")
+	all[set]["volumeClaimPolicies"], all[set]["scheduling"] = Any, Any
+	all["JobSet"] = map[string]Type{"apiVersion": String, "kind": String, "metadata": "ObjectMeta", "spec": set}
 	return all
 })
 
@@ -75,15 +83,21 @@ func describe(all map[Type]map[string]Type, t reflect.Type) Type {
 		return describe(all, t.Elem())
 	case kind == reflect.Slice:
 		return "[]" + describe(all, t.Elem())
+	case kind == reflect.Map:
+		return "map[string]" + describe(all, t.Elem())
 	case t == reflect.TypeFor[time.Time]():
 		return String
+	case t == reflect.TypeFor[jobset.JobTemplate]():
+		return "JobTemplateSpec"
 	case kind != reflect.Struct:
 		return Type(kind.String())
 	}
 	own := map[string]Type{}
 	for _, field := range reflect.VisibleFields(t) {
 		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		own[name] = describe(all, field.Type)
+		if name != "" {
+			own[name] = describe(all, field.Type)
+		}
 	}
 	all[Type(t.String())] = own
 	return Type(t.String())

@@ -26,7 +26,7 @@ func TestFieldsMatchKubernetes(t *testing.T) {
 	}
 	require.Equal(t, want, strings.ReplaceAll(fields, "\r", ""), "run go generate")
 	listed := maps.Clone(structs())
-	maps.DeleteFunc(listed, func(t Type, _ map[string]Type) bool { return strings.HasPrefix(string(t), "cronctl.") })
+	maps.DeleteFunc(listed, func(t Type, _ map[string]Type) bool { return strings.Contains(string(t), ".") || t == "JobSet" })
 	require.Len(t, listed, len(lines), "two structs have one name")
 }
 
