@@ -36,7 +36,6 @@ func urgentFirst(pool int, claims iter.Seq[*drive.Claim]) {
 // Two Jobs share four simulated workers. The urgent one takes three of them, until it is cancelled.
 func ExampleClaim() {
 	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
 	var loop *drive.Loop
 	submit := func(key string, pods int32) error {
 		var spec jobctl.Spec

@@ -191,7 +191,7 @@ func TestAShutdownSavesSuccessesAndCountsNoFailure(t *testing.T) {
 		return nil
 	}, func(loop *drive.Loop) {
 		o, err := loop.Wait(t.Context(), "mail")
-		assert.NoError(t, err)
+		require.NoError(t, err)
 		assert.True(t, o.Job.Status.Is(jobctl.Complete))
 	})
 	assert.Equal(t, []int32{1, 2, 1, 2}, []int32{calls[0].Load(), calls[1].Load(), calls[2].Load(), calls[3].Load()})

@@ -16,14 +16,14 @@ func main() {
 	defer stop()
 
 	status, err := local.Run(ctx, local.Tasks(1000, 8, 3), func(ctx context.Context, index int) error {
-		return resize(ctx, index)
+		return resize(fmt.Sprintf("photo-%d.jpg", index))
 	})
 	fmt.Println(status.Succeeded, "succeeded, and these failed:", status.FailedIndexes)
 	fmt.Println(err)
 }
 
-func resize(_ context.Context, photo int) error {
-	if photo == 7 {
+func resize(file string) error {
+	if file == "photo-7.jpg" {
 		return errors.New("the file is missing")
 	}
 	return nil
