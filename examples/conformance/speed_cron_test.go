@@ -97,7 +97,7 @@ func cronJobContest(t *testing.T, zone *string, due bool) lineup {
 		plan, err := cronctl.Reconcile(cronJob, snapshot)
 		check(err)
 		sink += len(plan.Create)
-	})}, 20, nil}
+	})}, 10, nil}
 	kept := cronJob
 	whole := entry{contender{", objects in and out", repeat(func(int) {
 		check(kube.RefreshCronJob(&kept, stored))

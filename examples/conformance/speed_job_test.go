@@ -65,7 +65,9 @@ func reconcileContest(t *testing.T, mode batchv1.CompletionMode, n int, busy boo
 		return l
 	}
 	l.ours[0].ratio = 100
-	if n <= 1_000 {
+	if n >= 100_000 { // whose Pods do not stay in the processor's caches
+		l.ours[0].ratio = 50
+	} else if n <= 1_000 {
 		l.ours[0].ratio, l.ours[0].mostAllocs = 20, ptr.To(2)
 	}
 	l.ours = append(l.ours, entry{contender{", converting all", repeat(func(int) {

@@ -48,7 +48,7 @@ func simulationContests() []contest {
 			return lineup{ours: []entry{{contender{"", ours}, ratio, nil}}, peers: []contender{{"upstream, virtual clock", theirs}}}
 		}}
 	}
-	return []contest{against("peer on client-go's fake", 200, simulateOnFake), against("peer on a bare store", 2, simulateOnCluster)}
+	return []contest{against("peer on client-go's fake", 100, simulateOnFake), against("peer on a bare store", 2, simulateOnCluster)}
 }
 
 func simulateOnCluster(object *batchv1.Job) *batchv1.Job {

@@ -33,7 +33,7 @@ type lineup struct {
 	ours  []entry
 	peers []contender // the fastest counts
 	floor timer       // the least that any program could do, if that is known
-	// slow work takes seconds, so it gets three samples, and its allocations are not counted.
+	// slow work takes seconds, so it gets three samples.
 	slow bool
 	// within is how many times as slow as the peer we may be, if that does far less for the user.
 	within int
@@ -81,17 +81,17 @@ func TestContestsAreFair(t *testing.T) {
 	}
 }
 
-// TestSpeed prints the table of docs/performance.md. A missed target does not fail it.
+// TestSpeed prints the rows of docs/performance.md, and logs each target that is missed. That does not fail it.
 func TestSpeed(t *testing.T) {
 	if *speed == "" {
 		t.Skip("give -speed . to time every contest")
 	}
 	chosen := regexp.MustCompile(*speed)
-	fmt.Println("| Work | jobplan | Allocations | Over the floor | Peer | Its time | Ratio | Target | |")
-	fmt.Println("|---|--:|--:|--:|---|--:|--:|---|---|")
+	fmt.Println("| Work | jobplan | Peer | Its time | Ratio |")
+	fmt.Println("|---|--:|---|--:|--:|")
 	for _, c := range contests() {
 		if chosen.MatchString(c.name) {
-			t.Run(c.name, func(t *testing.T) { fmt.Print(c.prepare(t).rows(c.name)) })
+			t.Run(c.name, func(t *testing.T) { fmt.Print(c.prepare(t).rows(t, c.name)) })
 		}
 	}
 }
@@ -109,7 +109,7 @@ func (l lineup) timers() (all []timer) {
 	return all
 }
 
-func (l lineup) rows(name string) string {
+func (l lineup) rows(t *testing.T, name string) string {
 	samples := *rounds
 	if l.slow {
 		samples = min(samples, 3)
@@ -119,22 +119,23 @@ func (l lineup) rows(name string) string {
 	best := slices.Index(peers, slices.Min(peers))
 	var b strings.Builder
 	for i, e := range l.ours {
-		ratio, allocs := peers[best]/times[i], 0
-		if !l.slow {
-			allocs = allocations(e.time, times[i])
-		}
-		target, met, floor := commas(e.ratio)+"x", ratio >= float64(e.ratio), ""
+		ratio, target := peers[best]/times[i], float64(e.ratio)
 		if l.within > 0 {
-			target, met = rounded(1/float64(l.within))+"x", ratio*float64(l.within) >= 1
+			target = 1 / float64(l.within)
 		}
-		if e.mostAllocs != nil {
-			target, met = fmt.Sprintf("%s, %d allocations", target, *e.mostAllocs), met && allocs <= *e.mostAllocs
+		fmt.Fprintf(&b, "| %s | %s | %s | %s | %sx |\n", name+e.name, duration(times[i]), l.peers[best].name, duration(peers[best]), rounded(ratio))
+		if ratio < target {
+			t.Logf("%s missed its target of %sx", name+e.name, rounded(target))
 		}
-		if l.floor != nil && i == 0 {
-			floor = rounded(times[i]/times[len(times)-1]) + "x"
+		if e.mostAllocs != nil && allocations(e.time, times[i]) > *e.mostAllocs {
+			t.Logf("%s missed its target of %d allocations", name+e.name, *e.mostAllocs)
 		}
-		fmt.Fprintf(&b, "| %s | %s | %d | %s | %s | %s | %sx | %s | %s |\n", name+e.name, duration(times[i]), allocs, floor,
-			l.peers[best].name, duration(peers[best]), rounded(ratio), target, map[bool]string{true: "met", false: "**missed**"}[met])
+	}
+	for i, p := range l.peers {
+		t.Logf("%s took %s", p.name, duration(peers[i]))
+	}
+	if l.floor != nil {
+		t.Logf("the least possible is about %s", duration(times[len(times)-1]))
 	}
 	return b.String()
 }

@@ -45,4 +45,7 @@ func (postgres) commit(ctx context.Context, conn *sql.Conn, term int64, records 
 	return leads, err
 }
 
+// tableSettings leaves room for a row's next statuses in its page, so that writing them leaves the index alone.
+func (postgres) tableSettings() string { return ` WITH (fillfactor = 35)` }
+
 func (postgres) close() error { return nil }

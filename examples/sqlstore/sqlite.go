@@ -92,6 +92,8 @@ func (*sqlite) commit(ctx context.Context, conn *sql.Conn, term int64, records [
 	return true, tx.Commit()
 }
 
+func (*sqlite) tableSettings() string { return "" }
+
 func (s *sqlite) close() error {
 	if s.held != nil {
 		_ = s.held.Close() // it may have been closed before

@@ -34,6 +34,8 @@ type database interface {
 	lock(ctx context.Context, conn *sql.Conn) (bool, error)
 	// commit writes the records if the term is the present one, and reports whether it is.
 	commit(ctx context.Context, conn *sql.Conn, term int64, records []drive.Record) (bool, error)
+	// tableSettings follows the definition of jobplan_objects.
+	tableSettings() string
 	close() error
 }
 
@@ -119,7 +121,7 @@ func (s *Store) disconnect() {
 }
 
 func (s *Store) takeOver(ctx context.Context) (records []drive.Record, err error) {
-	if _, err := s.conn.ExecContext(ctx, schema); err != nil {
+	if _, err := s.conn.ExecContext(ctx, schema+s.database.tableSettings()); err != nil {
 		return nil, err
 	}
 	err = s.conn.QueryRowContext(ctx, `INSERT INTO jobplan_lead VALUES (1, $1, 1)
