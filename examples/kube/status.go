@@ -10,6 +10,7 @@ import (
 
 	"github.com/jobplan/jobplan/cronctl"
 	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobset"
 )
 
 // Tools such as controllerutil.CreateOrUpdate compare objects with equality.Semantic,
@@ -20,7 +21,7 @@ func init() {
 		textB, _ := b.MarshalText()
 		return slices.Equal(textA, textB)
 	}
-	if err := equality.Semantic.AddFuncs(jobctl.Ledger.Equal, cronctl.Ledger.Equal, time.Time.Equal, sameText); err != nil {
+	if err := equality.Semantic.AddFuncs(jobctl.Ledger.Equal, cronctl.Ledger.Equal, jobset.Ledger.Equal, time.Time.Equal, sameText); err != nil {
 		panic(err)
 	}
 }
@@ -76,21 +77,25 @@ type ShareStatus struct {
 
 // Job returns the status as the library has it, without the conditions that others have added.
 func (s *JobStatus) Job() jobctl.Status {
-	status := jobctl.Status{
-		StartTime: timeOf(s.StartTime), CompletionTime: timeOf(s.CompletionTime),
+	return jobctl.Status{
+		Conditions: ownConditions(s.Conditions, jobctl.Suspended, jobctl.SuccessCriteriaMet, jobctl.FailureTarget, jobctl.Complete, jobctl.Failed),
+		StartTime:  timeOf(s.StartTime), CompletionTime: timeOf(s.CompletionTime),
 		Active: s.Active, Ready: s.Ready, Terminating: s.Terminating, Succeeded: s.Succeeded, Failed: s.Failed,
 		CompletedIndexes: s.CompletedIndexes, FailedIndexes: s.FailedIndexes, Ledger: s.Ledger,
 	}
-	for _, c := range s.Conditions {
-		switch state := jobctl.State(c.Type); state {
-		case jobctl.Suspended, jobctl.SuccessCriteriaMet, jobctl.FailureTarget, jobctl.Complete, jobctl.Failed:
-			status.Conditions = append(status.Conditions, jobctl.Condition{
+}
+
+// ownConditions returns the conditions that are of a planner's types.
+func ownConditions(conditions []metav1.Condition, types ...jobctl.State) (own []jobctl.Condition) {
+	for _, c := range conditions {
+		if state := jobctl.State(c.Type); slices.Contains(types, state) {
+			own = append(own, jobctl.Condition{
 				Type: state, Status: jobctl.ConditionStatus(c.Status),
 				Reason: jobctl.Reason(c.Reason), Message: c.Message, LastTransitionTime: c.LastTransitionTime.Time,
 			})
 		}
 	}
-	return status
+	return own
 }
 
 // Set stores a status that was planned for a generation of the resource. Other conditions stay.
@@ -98,8 +103,12 @@ func (s *JobStatus) Set(status jobctl.Status, generation int64) {
 	s.StartTime, s.CompletionTime = optionalTime(status.StartTime), optionalTime(status.CompletionTime)
 	s.Active, s.Ready, s.Terminating, s.Succeeded, s.Failed = status.Active, status.Ready, status.Terminating, status.Succeeded, status.Failed
 	s.CompletedIndexes, s.FailedIndexes, s.Ledger = status.CompletedIndexes, status.FailedIndexes, status.Ledger
-	for _, c := range status.Conditions {
-		meta.SetStatusCondition(&s.Conditions, metav1.Condition{
+	setConditions(&s.Conditions, status.Conditions, generation)
+}
+
+func setConditions(conditions *[]metav1.Condition, planned []jobctl.Condition, generation int64) {
+	for _, c := range planned {
+		meta.SetStatusCondition(conditions, metav1.Condition{
 			Type: string(c.Type), Status: metav1.ConditionStatus(c.Status), ObservedGeneration: generation,
 			Reason: string(c.Reason), Message: c.Message, LastTransitionTime: metav1.NewTime(c.LastTransitionTime),
 		})

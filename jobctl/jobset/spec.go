@@ -55,6 +55,7 @@ type Settings struct {
 	// TTLSecondsAfterFinished is how long a finished set is kept.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	TTLSecondsAfterFinished *int32 `json:"ttlSecondsAfterFinished,omitempty"`
 
 	// ManagedBy names the controller that is to run the set.
@@ -83,6 +84,7 @@ type Role struct {
 	// Replicas is the number of children. The default is 1.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	Replicas *int32 `json:"replicas,omitempty"`
 
 	// DependsOn lists the earlier roles that this one waits for.
@@ -152,6 +154,7 @@ type FailurePolicy struct {
 	// MaxRestarts is the most restarts that count, of the whole set and of single children together.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	MaxRestarts int32 `json:"maxRestarts,omitempty"`
 
 	// RestartStrategy is Recreate, the default, or BlockingRecreate.
@@ -237,8 +240,12 @@ type Network struct {
 type Coordinator struct {
 	ReplicatedJob string `json:"replicatedJob"`
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	JobIndex int32 `json:"jobIndex,omitempty"`
 	// +optional
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	PodIndex int32 `json:"podIndex,omitempty"`
 }
 
@@ -264,12 +271,14 @@ type RoleExtensions struct {
 	// MaxRestarts is the most restarts that the role's children may cause between them.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	MaxRestarts *int32 `json:"maxRestarts,omitempty"`
 
 	// MaxRestartsPerJob is the most that each child may cause. A restart of the whole set counts
 	// against all the role's children.
 	// +optional
 	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=2147483647
 	MaxRestartsPerJob *int32 `json:"maxRestartsPerJob,omitempty"`
 
 	// KeepSuccess spares the children that have succeeded when the whole set restarts.

@@ -1,4 +1,4 @@
-# The accounts of the Task and CronTask operators, in the namespace of rbac.yaml.
+# The accounts of the Task, CronTask and TrainingRun operators, in the namespace of rbac.yaml.
 apiVersion: v1
 kind: List
 items:
@@ -35,6 +35,22 @@ items:
   roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobplan-crontask-operator}
   subjects: [{kind: ServiceAccount, name: crontask-operator, namespace: jobplan}]
 
+- {apiVersion: v1, kind: ServiceAccount, metadata: {name: trainingrun-operator, namespace: jobplan}}
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRole
+  metadata: {name: jobplan-trainingrun-operator}
+  rules:
+  - {apiGroups: [jobplan.example.com], resources: [trainingruns], verbs: [get, list, watch, delete]}
+  - {apiGroups: [jobplan.example.com], resources: [trainingruns/status, trainingruns/finalizers], verbs: [update]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [""], resources: [namespaces], verbs: [get]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+- apiVersion: rbac.authorization.k8s.io/v1
+  kind: ClusterRoleBinding
+  metadata: {name: jobplan-trainingrun-operator}
+  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobplan-trainingrun-operator}
+  subjects: [{kind: ServiceAccount, name: trainingrun-operator, namespace: jobplan}]
+
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: Role
   metadata: {name: leases, namespace: jobplan}
@@ -46,3 +62,4 @@ items:
   subjects:
   - {kind: ServiceAccount, name: task-operator, namespace: jobplan}
   - {kind: ServiceAccount, name: crontask-operator, namespace: jobplan}
+  - {kind: ServiceAccount, name: trainingrun-operator, namespace: jobplan}

@@ -64,7 +64,11 @@ const (
 	controller       = "controller"
 	taskOperator     = "task-operator"
 	cronTaskOperator = "crontask-operator"
+	trainingOperator = "trainingrun-operator"
 )
+
+// programs has the name that each gives its first reconciler in its log.
+var programs = map[string]string{controller: "job-pod", taskOperator: "task-pod", cronTaskOperator: "crontask-task", trainingOperator: "trainingrun-job"}
 
 // plane is a control plane with a stand-in kubelet, and with the project's CRDs and RBAC.
 type plane struct {
@@ -91,8 +95,8 @@ func startPlane(t testing.TB, qps int) *plane {
 			p.stop()
 		}
 	}()
-	p.kubectl(t, "apply", "--warnings-as-errors", "-f", "../crd", "-f", "../deploy/rbac.yaml", "-f", "../deploy/operators-rbac.yaml", "-f", "testdata/trainingruns.yaml")
-	for _, program := range []string{controller, taskOperator, cronTaskOperator} {
+	p.kubectl(t, "apply", "--warnings-as-errors", "-f", "../crd", "-f", "../deploy/rbac.yaml", "-f", "../deploy/operators-rbac.yaml", "-f", "testdata/experiments.yaml")
+	for program := range programs {
 		token, err := p.Client.CoreV1().ServiceAccounts("jobplan").CreateToken(ctx, program, &authenticationv1.TokenRequest{
 			Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(12 * 3600))},
 		}, metav1.CreateOptions{})
@@ -102,7 +106,7 @@ func startPlane(t testing.TB, qps int) *plane {
 	p.kubectl(t, "wait", "--for=condition=Established", "--timeout=3m", "crd", "--all")
 	p.typed, err = client.New(p.jsonConfig(), client.Options{Scheme: testScheme, FieldValidation: metav1.FieldValidationStrict})
 	require.NoError(t, err)
-	for _, list := range []client.ObjectList{new(v1.TaskList), new(v1.CronTaskList), new(v1.CronJobList), new(TrainingRunList)} {
+	for _, list := range []client.ObjectList{new(v1.TaskList), new(v1.CronTaskList), new(v1.CronJobList), new(v1.TrainingRunList), new(ExperimentList)} {
 		eventually(t, "discovery", func() bool { return p.typed.List(ctx, list) == nil })
 	}
 	p.kubelet, err = cluster.StartKubelet(ctx, p.Client)
@@ -114,7 +118,7 @@ var testScheme = func() *runtime.Scheme {
 	types := runtime.NewScheme()
 	utilruntime.Must(scheme.AddToScheme(types))
 	v1.AddToScheme(types)
-	types.AddKnownTypes(v1.GroupVersion, new(TrainingRun), new(TrainingRunList))
+	types.AddKnownTypes(v1.GroupVersion, new(Experiment), new(ExperimentList))
 	return types
 }()
 
@@ -138,7 +142,7 @@ var build = sync.OnceValue(func() (err error) {
 	if err != nil {
 		return err
 	}
-	out, err := exec.Command("go", "build", "-o", binaries, "../cmd/"+controller, "../cmd/"+taskOperator, "../cmd/"+cronTaskOperator).CombinedOutput()
+	out, err := exec.Command("go", "build", "-o", binaries, "../cmd/"+controller, "../cmd/"+taskOperator, "../cmd/"+cronTaskOperator, "../cmd/"+trainingOperator).CombinedOutput()
 	if err != nil {
 		return fmt.Errorf("%w: %s", err, out)
 	}
@@ -183,10 +187,10 @@ func forJobs(t *testing.T, test func(*testing.T, *plane)) {
 	forPrograms(t, test, controller, taskOperator)
 }
 
-func forPrograms(t *testing.T, test func(*testing.T, *plane), programs ...string) {
+func forPrograms(t *testing.T, test func(*testing.T, *plane), names ...string) {
 	t.Helper()
 	t.Parallel()
-	for _, program := range programs {
+	for _, program := range names {
 		t.Run(program, func(t *testing.T) { test(t, setUp(t).testing(program)) })
 	}
 }
@@ -274,7 +278,7 @@ func (p *plane) run(t testing.TB, args ...string) *cluster.Process {
 		require.NoError(t, client.IgnoreNotFound(p.Client.CoordinationV1().Leases("jobplan").Delete(t.Context(), lease, metav1.DeleteOptions{})))
 	}
 	process := p.launch(t, args...)
-	awaitLog(t, process, `"Starting workers" controller="`+map[string]string{controller: "job-pod", taskOperator: "task-pod", cronTaskOperator: "crontask-task"}[p.program])
+	awaitLog(t, process, `"Starting workers" controller="`+programs[p.program])
 	return process
 }
 

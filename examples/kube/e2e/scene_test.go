@@ -56,14 +56,14 @@ func (p *plane) scene(t testing.TB) *scene {
 	s := &scene{p, t, name, p.Client.BatchV1().Jobs(name), p.Client.CoreV1().Pods(name)}
 	t.Cleanup(func() {
 		if t.Failed() {
-			out, _ := p.tryKubectl("-n", name, "get", "jobs,tasks,crontasks,jcj,trainingruns", "--field-selector=metadata.name="+work, "-o", "jsonpath={..status}")
+			out, _ := p.tryKubectl("-n", name, "get", "jobs,tasks,crontasks,jcj,trainingruns,experiments", "--field-selector=metadata.name="+work, "-o", "jsonpath={..status}")
 			t.Logf("the status: %s", out)
 		}
 		if _, ownPlane := t.(*testing.B); ownPlane {
 			return
 		}
 		// The program of a later test would go on with them.
-		for _, kind := range []client.Object{new(v1.CronJob), new(v1.CronTask), new(TrainingRun), new(v1.Task), new(batchv1.Job)} {
+		for _, kind := range []client.Object{new(v1.CronJob), new(v1.CronTask), new(Experiment), new(v1.TrainingRun), new(v1.Task), new(batchv1.Job)} {
 			assert.NoError(t, p.typed.DeleteAllOf(context.Background(), kind, client.InNamespace(name), client.PropagationPolicy(metav1.DeletePropagationBackground)))
 		}
 	})
@@ -136,10 +136,13 @@ func (s *scene) meta() metav1.ObjectMeta {
 	return metav1.ObjectMeta{Namespace: s.namespace, Name: work}
 }
 
-// owner returns an object that names the Job or the Task.
+// owner returns an object that names the Job, the Task or the TrainingRun.
 func (s *scene) owner() client.Object {
-	if s.program == taskOperator {
+	switch s.program {
+	case taskOperator:
 		return &v1.Task{ObjectMeta: s.meta()}
+	case trainingOperator:
+		return &v1.TrainingRun{ObjectMeta: s.meta()}
 	}
 	return &batchv1.Job{ObjectMeta: s.meta()}
 }

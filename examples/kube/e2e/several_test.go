@@ -22,8 +22,8 @@ import (
 	"github.com/jobplan/jobplan/jobctl"
 )
 
-// TrainingRun has a launcher, and workers for as long as that runs.
-type TrainingRun struct {
+// Experiment has a launcher, and workers for as long as that runs.
+type Experiment struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`
 
@@ -38,14 +38,14 @@ type TrainingRun struct {
 	} `json:"status"`
 }
 
-type TrainingRunList struct {
+type ExperimentList struct {
 	metav1.TypeMeta `json:",inline"`
 	metav1.ListMeta `json:"metadata,omitzero"`
 
-	Items []TrainingRun `json:"items"`
+	Items []Experiment `json:"items"`
 }
 
-func (r *TrainingRun) DeepCopyObject() runtime.Object {
+func (r *Experiment) DeepCopyObject() runtime.Object {
 	out := *r
 	r.DeepCopyInto(&out.ObjectMeta)
 	r.Status.Launcher.DeepCopyInto(&out.Status.Launcher)
@@ -53,15 +53,15 @@ func (r *TrainingRun) DeepCopyObject() runtime.Object {
 	return &out
 }
 
-func (l *TrainingRunList) DeepCopyObject() runtime.Object {
-	out := &TrainingRunList{TypeMeta: l.TypeMeta, ListMeta: l.ListMeta}
+func (l *ExperimentList) DeepCopyObject() runtime.Object {
+	out := &ExperimentList{TypeMeta: l.TypeMeta, ListMeta: l.ListMeta}
 	for i := range l.Items {
-		out.Items = append(out.Items, *l.Items[i].DeepCopyObject().(*TrainingRun))
+		out.Items = append(out.Items, *l.Items[i].DeepCopyObject().(*Experiment))
 	}
 	return out
 }
 
-func trainingJobs(run *TrainingRun) []reconciler.Job {
+func experimentJobs(run *Experiment) []reconciler.Job {
 	launcher := reconciler.Job{Name: "launcher", Template: trainer, Status: &run.Status.Launcher}
 	workers := reconciler.Job{Name: "workers", Template: trainer, Status: &run.Status.Workers}
 	workers.Settings.Parallelism, workers.Share = &run.Spec.Workers, run.Spec.Share
@@ -84,23 +84,23 @@ func TestAnOwnerWithSeveralJobs(t *testing.T) {
 	options.Metrics.BindAddress, options.Controller.SkipNameValidation = "0", new(true)
 	mgr, err := ctrl.NewManager(p.jsonConfig(), options)
 	require.NoError(t, err)
-	require.NoError(t, reconciler.Jobs(mgr, trainingJobs, reconciler.Options{Namespace: s.namespace}))
+	require.NoError(t, reconciler.Jobs(mgr, experimentJobs, reconciler.Options{Namespace: s.namespace}))
 	require.ErrorContains(t, reconciler.Jobs(mgr, func(*corev1.Node) []reconciler.Job { return nil }, reconciler.Options{}), "namespaced")
 	go func() { _ = mgr.Start(t.Context()) }()
 
 	watcher, err := client.NewWithWatch(p.jsonConfig(), client.Options{Scheme: testScheme})
 	require.NoError(t, err)
-	versions, err := watcher.Watch(t.Context(), new(TrainingRunList), client.InNamespace(s.namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
+	versions, err := watcher.Watch(t.Context(), new(ExperimentList), client.InNamespace(s.namespace), &client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: "0"}})
 	require.NoError(t, err)
 	defer versions.Stop()
-	run := new(TrainingRun)
+	run := new(Experiment)
 	for _, scene := range []*scene{elsewhere, s} {
 		run.ObjectMeta, run.Spec.Workers = scene.meta(), 3
 		require.NoError(t, p.typed.Create(t.Context(), run))
 	}
 	await := func(holds func() bool) {
 		for !holds() {
-			run = (<-versions.ResultChan()).Object.(*TrainingRun)
+			run = (<-versions.ResultChan()).Object.(*Experiment)
 		}
 	}
 	await(func() bool { return !run.Status.Launcher.Ledger.IsZero() || !run.Status.Workers.Ledger.IsZero() })
@@ -108,7 +108,7 @@ func TestAnOwnerWithSeveralJobs(t *testing.T) {
 	await(func() bool { return run.Status.Launcher.Ready == 1 && run.Status.Workers.Ready == 3 })
 
 	edit := func(patch string) {
-		require.NoError(t, p.typed.Patch(t.Context(), &TrainingRun{ObjectMeta: s.meta()}, client.RawPatch(types.MergePatchType, s.json(patch))))
+		require.NoError(t, p.typed.Patch(t.Context(), &Experiment{ObjectMeta: s.meta()}, client.RawPatch(types.MergePatchType, s.json(patch))))
 	}
 	edit("spec: {share: {Pods: 2, Preempt: true}}")
 	await(func() bool { return run.Status.Workers.Share.InUse == 2 })

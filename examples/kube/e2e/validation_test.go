@@ -26,6 +26,7 @@ import (
 	"github.com/jobplan/jobplan/cronctl"
 	v1 "github.com/jobplan/jobplan/examples/kube/crd/v1"
 	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobset"
 )
 
 // settingsOf returns, for each setting in a CRD's spec, the values to try. Those for numbers, flags
@@ -165,4 +166,18 @@ func TestTheSchemaOfAScheduleAgreesWithValidate(t *testing.T) {
 		err := json.Unmarshal(text, &spec.Settings)
 		return cmp.Or(err, cronctl.Validate(work, spec))
 	}, regexp.MustCompile(`^spec\.(schedule|extensions\.(alsoAt|except)\S*): .*(minute|field)|^spec.timeZone: .*Mars|needs a schedule that is @every`))
+}
+
+// A set's schema has ranges alone, so most faults are the operator's to find.
+func TestTheSchemaOfASetTakesWhatIsValidAndNothingUnreadable(t *testing.T) {
+	s, values := setUp(t).scene(t), settingsOf(t, "trainingruns")
+	delete(values, "workers")
+	values["extensions.roles.workers.maxRestarts"], values["extensions.roles.workers.maxRestartsPerJob"] = []any{-1, 1, 1 << 31}, []any{-1, 1, 1 << 31}
+	bases := texts(t, "{workers: 1, workerCommand: [a], launcherCommand: [a], failurePolicy: {}, coordinator: {replicatedJob: workers}}")
+	agree(t, s, "TrainingRun", bases, values, func(text []byte) error {
+		spec := jobset.Spec{ReplicatedJobs: []jobset.Role{{Name: "workers"}}}
+		spec.ReplicatedJobs[0].Template.Spec.Completions = new(int32(3))
+		err := json.Unmarshal(text, &spec)
+		return cmp.Or(err, jobset.Validate(work, spec))
+	}, regexp.MustCompile(`^spec\.coordinator`))
 }

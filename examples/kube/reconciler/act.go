@@ -1,6 +1,7 @@
 package reconciler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -119,7 +120,7 @@ func (s *step) delete(ctx context.Context, deletions []jobctl.Deletion) error {
 		if grace := c.DeletionGracePeriodSeconds; grace != nil && (*grace == 0 || !d.Force) {
 			return nil
 		}
-		options := &client.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &c.UID}, PropagationPolicy: new(metav1.DeletePropagationBackground)}
+		options := &client.DeleteOptions{Preconditions: &metav1.Preconditions{UID: &c.UID}, PropagationPolicy: new(cmp.Or(s.propagation, metav1.DeletePropagationBackground))}
 		if d.Force {
 			options.GracePeriodSeconds = new(int64(0))
 		}

@@ -16,9 +16,10 @@ import (
 
 	"github.com/jobplan/jobplan/examples/kube"
 	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobset"
 )
 
-// child is what is kept of one version of a Pod or a run.
+// child is what is kept of one version of a Pod, a run or a set's Job.
 type child struct {
 	metav1.PartialObjectMetadata
 	owner key
@@ -31,8 +32,10 @@ type child struct {
 	pod       kube.Pod
 	job       string
 	startNote string
-	// ending is for a run. Its type is Complete or Failed once the run has ended.
+	// ending is for a run or a Job. Its type is Complete or Failed once that has ended.
 	ending *jobctl.Condition
+	// inSet is for a Job that a set owns.
+	inSet *jobset.Child
 
 	// These keep the steps of the owner from repeating a request while the cache is behind.
 	// Any request brings a new version, and so another step.

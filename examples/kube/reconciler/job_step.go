@@ -221,6 +221,5 @@ func (s jobStep) expire(ctx context.Context) error {
 	if len(s.jobs) == 0 || slices.ContainsFunc(s.jobs, func(j *job) bool { return !j.expires || !j.plan.Expired }) {
 		return nil
 	}
-	unedited := client.Preconditions{ResourceVersion: new(s.object.GetResourceVersion())}
-	return client.IgnoreNotFound(countWrite("expire", s.api.Delete(ctx, s.edit(), unedited, client.PropagationPolicy(metav1.DeletePropagationBackground))))
+	return s.deleteExpired(ctx)
 }

@@ -44,7 +44,7 @@ func Jobs[O client.Object](mgr manager.Manager, describe func(owner O) []Job, op
 	read := func(_ context.Context, s *step) (jobs []*job, edited bool, err error) {
 		described := describe(s.edit().(O))
 		for _, d := range described {
-			if manager := d.Settings.ManagedBy; manager != nil && *manager != kube.ManagedBy {
+			if namesAnother(d.Settings.ManagedBy) {
 				return nil, false, errNotOurs
 			}
 			jobs = append(jobs, d.read(s, len(described)))
@@ -53,6 +53,8 @@ func Jobs[O client.Object](mgr manager.Manager, describe func(owner O) []Job, op
 	}
 	return newJobReconciler(empty(owner), read, options).add(mgr)
 }
+
+func namesAnother(managedBy *string) bool { return managedBy != nil && *managedBy != kube.ManagedBy }
 
 // ledgerBudget is for all the Jobs of an owner. etcd stores 1.5 MiB in an object.
 const ledgerBudget = 512 << 10
@@ -77,18 +79,7 @@ type customStatus struct {
 func (s customStatus) store(j *job) { s.status.Set(j.plan.Status, s.object.GetGeneration()) }
 
 func (s customStatus) explain(j *job) bool {
-	reason, message, progressing := string(cmp.Or(j.plan.Wait, "Running")), "", false
-	switch verdict, _ := j.plan.Status.Verdict(); {
-	case j.fault != nil:
-		reason, message = holdReason(j.fault), j.fault.Error()
-	case j.plan.Status.Finished():
-		reason, message = string(verdict.Type), verdict.Message
-	case j.plan.Status.Is(jobctl.Suspended):
-		reason = string(jobctl.Suspended)
-	default:
-		progressing = true
-	}
-	news := s.setCondition(&s.status.Conditions, "Progressing", progressing, reason, message)
+	news := s.setProgress(&s.status.Conditions, j.plan.Status, j.plan.Wait, j.fault)
 	if j.fault != nil { // its Pods run on
 		return news
 	}

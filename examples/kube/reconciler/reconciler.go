@@ -12,6 +12,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
@@ -46,6 +47,8 @@ type kind struct {
 	owner, child client.Object
 	// finalizer goes on each child. By default it follows from the owner's kind.
 	finalizer string
+	// propagation says how a child is deleted. The default is Background.
+	propagation metav1.DeletionPropagation
 	// read adds to a child's metadata what decisions need of the object.
 	read func(*child, client.Object)
 	// step decides for one owner, saves its status and acts.

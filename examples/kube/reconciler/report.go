@@ -97,6 +97,29 @@ func (s *step) setCondition(conditions *[]metav1.Condition, kind string, holds b
 	})
 }
 
+// standing is the status of a Job or of a set.
+type standing interface {
+	Verdict() (jobctl.Condition, bool)
+	Finished() bool
+	Is(jobctl.State) bool
+}
+
+// setProgress sums up a plan, or the fault that there is in its place, and reports whether that is news.
+func (s *step) setProgress(conditions *[]metav1.Condition, status standing, wait jobctl.Reason, fault error) bool {
+	reason, message, progressing := string(cmp.Or(wait, "Running")), "", false
+	switch verdict, _ := status.Verdict(); {
+	case fault != nil:
+		reason, message = holdReason(fault), fault.Error()
+	case status.Finished():
+		reason, message = string(verdict.Type), verdict.Message
+	case status.Is(jobctl.Suspended):
+		reason = string(jobctl.Suspended)
+	default:
+		progressing = true
+	}
+	return s.setCondition(conditions, "Progressing", progressing, reason, message)
+}
+
 // holdReason returns the reason for a hold, on which nothing is decided until an edit mends the fault.
 func holdReason(fault error) string {
 	bad, inAnnotation := errors.AsType[*kube.AnnotationError](fault)

@@ -9,7 +9,6 @@ import (
 	_ "time/tzdata" // an operator's image often has no zone files
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -75,12 +74,7 @@ func (d Schedule[R]) run(ctx context.Context, s cronStep) error {
 	}
 
 	s.storeCronStatus(d.Status, plan)
-	if !equality.Semantic.DeepEqual(s.object, s.next) {
-		err = s.save(ctx)
-	} else if len(plan.Create) > 0 {
-		err = s.confirm(ctx)
-	}
-	if err != nil {
+	if err := s.commit(ctx, len(plan.Create) > 0); err != nil {
 		return err
 	}
 	s.cronJob.Status = plan.Status

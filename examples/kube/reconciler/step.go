@@ -10,6 +10,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -212,6 +213,23 @@ func (s *step) save(ctx context.Context) error {
 		s.event(corev1.EventTypeWarning, "FailedUpdate", "Error saving the status: "+err.Error())
 	}
 	return err
+}
+
+// commit saves the edited owner if that changes it. Otherwise, before a creation, it makes sure that the owner is the latest.
+func (s *step) commit(ctx context.Context, creates bool) error {
+	switch {
+	case !equality.Semantic.DeepEqual(s.object, s.next):
+		return s.save(ctx)
+	case creates:
+		return s.confirm(ctx)
+	}
+	return nil
+}
+
+// deleteExpired deletes the owner, unless it has just been edited.
+func (s *step) deleteExpired(ctx context.Context) error {
+	unedited := client.Preconditions{ResourceVersion: new(s.object.GetResourceVersion())}
+	return client.IgnoreNotFound(countWrite("expire", s.api.Delete(ctx, s.edit(), unedited, client.PropagationPolicy(metav1.DeletePropagationBackground))))
 }
 
 // confirm returns errBehind unless the owner is stored just as this step saw it.

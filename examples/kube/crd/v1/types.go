@@ -1,5 +1,6 @@
 // Package v1 has custom resources that embed the library's settings and status. A Task is a
-// Job, and a CronTask a CronJob, each with a template of its own. A CronJob starts batch/v1 Jobs.
+// Job, and a CronTask a CronJob, each with a template of its own. A CronJob starts batch/v1 Jobs,
+// and a TrainingRun is a set of them.
 //
 // +groupName=jobplan.example.com
 // +kubebuilder:object:generate=true
@@ -22,7 +23,7 @@ var GroupVersion = schema.GroupVersion{Group: "jobplan.example.com", Version: "v
 
 // AddToScheme registers the types with a client's scheme.
 func AddToScheme(scheme *runtime.Scheme) {
-	scheme.AddKnownTypes(GroupVersion, &Task{}, &TaskList{}, &CronTask{}, &CronTaskList{}, &CronJob{}, &CronJobList{})
+	scheme.AddKnownTypes(GroupVersion, &Task{}, &TaskList{}, &CronTask{}, &CronTaskList{}, &CronJob{}, &CronJobList{}, &TrainingRun{}, &TrainingRunList{})
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 }
 

@@ -1,10 +1,10 @@
 # An owner of several Jobs, for the tests alone.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
-metadata: {name: trainingruns.jobplan.example.com}
+metadata: {name: experiments.jobplan.example.com}
 spec:
   group: jobplan.example.com
-  names: {kind: TrainingRun, plural: trainingruns}
+  names: {kind: Experiment, plural: experiments}
   scope: Namespaced
   versions:
   - name: v1
