@@ -183,6 +183,10 @@ func TestTheControllerNeedsNoCRDAndNoticesIt(t *testing.T) {
 	p := startPlane(t, fastQPS)
 	t.Cleanup(p.stop)
 	p.kubectl(t, "delete", "-f", crd)
+	eventually(t, "discovery to lose it", func() bool {
+		served, err := p.tryKubectl("api-resources", "--api-group=jobplan.example.com")
+		return err == nil && !strings.Contains(served, "CronJob")
+	})
 	process := p.run(t)
 	s := p.scene(t)
 	s.start(succeed, "", "")

@@ -103,7 +103,6 @@ func startPlane(t testing.TB, qps int) *plane {
 		require.NoError(t, err)
 		p.tokens[program] = token.Status.Token
 	}
-	p.kubectl(t, "wait", "--for=condition=Established", "--timeout=3m", "crd", "--all")
 	p.typed, err = client.New(p.jsonConfig(), client.Options{Scheme: testScheme, FieldValidation: metav1.FieldValidationStrict})
 	require.NoError(t, err)
 	for _, list := range []client.ObjectList{new(v1.TaskList), new(v1.CronTaskList), new(v1.CronJobList), new(v1.TrainingRunList), new(ExperimentList)} {

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"context"
+	"slices"
 	"testing"
 	"time"
 
@@ -37,8 +38,14 @@ func TestAnInformerListsTasksWhoseStatusIsUnreadable(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	require.True(t, informers.WaitForCacheSync(ctx))
-	var list v1.TaskList
-	require.NoError(t, informers.List(ctx, &list, client.InNamespace(namespace)))
+	var list, stored v1.TaskList
+	require.NoError(t, c.List(ctx, &stored, client.InNamespace(namespace)))
+	eventually(t, "the informer to catch up", func() bool {
+		require.NoError(t, informers.List(ctx, &list, client.InNamespace(namespace)))
+		return !slices.ContainsFunc(stored.Items, func(task v1.Task) bool {
+			return !slices.ContainsFunc(list.Items, func(cached v1.Task) bool { return cached.ResourceVersion == task.ResourceVersion })
+		})
+	})
 	require.Len(t, list.Items, len(statuses))
 
 	for _, task := range list.Items {
