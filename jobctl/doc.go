@@ -18,20 +18,9 @@
 //     parallelism and the gaps in the index lists, never with completions.
 //   - Explained. Every action and wait has a [Reason], and a plan prints.
 //
-// # The caller's duties
+// They hold for a caller that saves each plan's status before it acts, and keeps
+// the other [duties]. Package examples/drive is a loop that does, and
+// jobctl/jobtest tests whether an executor does.
 //
-//  1. Save Plan.Status, on condition that nobody else has written. Before any
-//     Create, do that or confirm the status by a fresh read, even if it is
-//     unchanged. If this fails, stop.
-//  2. Delete. Not found is success. If a deletion fails, create nothing.
-//  3. Create, at most one Pod for a name. Already exists is success.
-//  4. Release. This can trail behind.
-//  5. Apply only the latest saved plan, from one place, and let its calls end
-//     before taking the next snapshot.
-//  6. Keep an ended Pod in the snapshot until it is released.
-//  7. Report a Pod that will never be seen: as failed with [PodLost] or
-//     [PodRefused], or as Disowned if its name is taken.
-//
-// Package examples/drive is a loop that keeps them, and jobctl/jobtest tests
-// whether an executor does.
+// [duties]: https://github.com/jobplan/jobplan/blob/main/docs/embedding.md#your-duties
 package jobctl
