@@ -11,11 +11,6 @@ import (
 
 type postgres struct{}
 
-func openPostgres(url string) (*sql.DB, database, error) {
-	db, err := sql.Open("pgx", url)
-	return db, postgres{}, err
-}
-
 // lock takes an advisory lock for the schema, which lasts as long as the session. A Loop commits every few
 // seconds, so the server can end the session of a leader that is frozen or cut off.
 func (postgres) lock(ctx context.Context, conn *sql.Conn) (locked bool, err error) {

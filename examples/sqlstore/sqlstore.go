@@ -60,7 +60,8 @@ func Open(source string) (s *Store, err error) {
 	s = &Store{}
 	switch {
 	case postgresURL.MatchString(source):
-		s.db, s.database, err = openPostgres(source)
+		s.database = postgres{}
+		s.db, err = sql.Open("pgx", source)
 	case notAPath.MatchString(source):
 		err = errors.New("give the path of a SQLite file, or a postgres:// URL") // the source may hold a password
 	default:
