@@ -189,6 +189,18 @@ func TestStateOfVersion1Resumes(t *testing.T) {
 	assert.Equal(t, startTime.Add(3*time.Minute), d.CronJobs[0].Status.LastScheduleTime)
 }
 
+// This fixture has the same objects, and a set that has restarted once.
+func TestStateOfVersion2Resumes(t *testing.T) {
+	fixture, dir := filepath.Join("testdata", "state-v2"), t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS(fixture)))
+	d := jobrun("", "run", filepath.Join(dir, "jobs.yaml"), "--state", dir, "--start", start, "--for", "200s", "-o", "json",
+		"--pods", "30s,50s,95s:1,50s", "--pods", "work=70s:1,60s").document(t)
+	assert.Equal(t, []string{"105-155:0", "60-110:0", "70-130:0", "120-150:0 120-170:0", "180- 180-"}, d.lives())
+	assert.Equal(t, "0-2", d.Jobs[0].Status.CompletedIndexes.String())
+	assert.EqualValues(t, "Completed", d.JobSets[0].Status.TerminalState)
+	assert.EqualValues(t, 1, d.JobSets[0].Status.Restarts)
+}
+
 // savedStatus returns the status of the only Job of a state, if it has one yet.
 func savedStatus(t *testing.T, dir string) jobctl.Status {
 	t.Helper()
