@@ -10,8 +10,7 @@ import (
 // creations returns the open runs that there is room to create, and why there is none for the rest.
 // Since a run was planned, the policy may have been edited or a run adopted.
 func creations(l *draft, runs runSet, rules *rules, clock *timing.Clock) (create []Creation, wait Reason) {
-	for i := range l.entries {
-		e := &l.entries[i]
+	for _, e := range l.entries {
 		if e.state != open {
 			continue
 		}
@@ -32,13 +31,13 @@ func creations(l *draft, runs runSet, rules *rules, clock *timing.Clock) (create
 // leaves undone comes back.
 func diff(l *draft, runs runSet, rules *rules, clock *timing.Clock) (deletions []Deletion, releases []string) {
 	// Adopted runs, which the ledger does not know, are replaced while their successor is unseen.
-	replacing := false
-	for i := range l.entries {
-		switch e := &l.entries[i]; {
+	replacing, finder := false, runFinder{runs: runs}
+	for _, e := range l.entries {
+		switch run := finder.find(e.name); {
 		case e.state == open:
 			replacing = replacing || rules.replaces(e)
-		case runs.find(e.name) != nil:
-			runs.find(e.name).stopping, replacing = e.stopping(), replacing || e.state == preexisting
+		case run != nil:
+			run.stopping, replacing = e.stopping(), replacing || e.state == preexisting
 		case rules.mayBeHidden(e):
 			clock.WakeAt(timing.Time(rules.shownBy(e)))
 			if e.stopping() {

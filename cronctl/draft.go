@@ -52,7 +52,9 @@ func (d *draft) edit(i int) *entry {
 	if !d.edited {
 		d.entries, d.edited = slices.Clone(d.entries), true
 	}
-	return &d.entries[i]
+	e := *d.entries[i]
+	d.entries[i] = &e
+	return &e
 }
 
 func (d *draft) setState(i int, state runState, now int64) *entry {
@@ -65,12 +67,12 @@ func (d *draft) add(e entry) {
 	if !d.edited {
 		d.entries = slices.Clip(d.entries) // so that append copies them
 	}
-	d.entries, d.edited = append(d.entries, e), true
+	d.entries, d.edited = append(d.entries, &e), true
 }
 
 func (d *draft) dropSettled() {
 	if d.edited {
-		d.entries = slices.DeleteFunc(d.entries, func(e entry) bool { return e.state == settled })
+		d.entries = slices.DeleteFunc(d.entries, func(e *entry) bool { return e.state == settled })
 	}
 }
 
@@ -92,7 +94,7 @@ func (d *draft) pauseIfEnoughSuccesses(rules *rules, report *report) {
 
 // done returns the draft as a ledger: the stored one, if they are the same.
 func (d *draft) done(stored *ledger) *ledger {
-	if stored != nil && d.header == stored.header && (!d.edited || slices.Equal(d.entries, stored.entries)) {
+	if stored != nil && d.header == stored.header && (!d.edited || d.equal(stored)) {
 		return stored
 	}
 	if len(d.entries) == 0 {

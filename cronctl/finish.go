@@ -12,13 +12,25 @@ func finish(l *draft, runs runSet, cronJob *CronJob, status *Status) {
 	status.NextScheduleTime, status.LastFailureTime = timing.Time(l.next), timing.Time(l.lastFailure)
 	status.ConsecutiveFailures, status.Paused = l.failures, l.paused
 
-	active := make([]RunRef, 0, 16) // on the stack, unless there are more
+	status.Active = activeRuns(runs, status.Active)
+}
+
+// activeRuns returns the list for the status: the one that it has, if that is right.
+func activeRuns(runs runSet, listed []RunRef) []RunRef {
+	n, same := 0, true
+	for _, run := range runs {
+		if run.active() {
+			n, same = n+1, same && n < len(listed) && listed[n] == RunRef{run.Name, run.UID}
+		}
+	}
+	if same && n == len(listed) {
+		return listed
+	}
+	active := slices.Grow([]RunRef(nil), n)
 	for _, run := range runs {
 		if run.active() {
 			active = append(active, RunRef{run.Name, run.UID})
 		}
 	}
-	if !slices.Equal(active, status.Active) {
-		status.Active = append([]RunRef(nil), active...)
-	}
+	return active
 }

@@ -33,8 +33,8 @@ func followClock(l *draft, rules *rules, report *report) {
 		l.noticed = cursor
 	}
 	// The entry keeps its own time, in case the clock comes back to it.
-	for i := range l.entries {
-		if e := &l.entries[i]; e.start() > now || e.since <= now && e.ahead > 0 {
+	for i, e := range l.entries {
+		if e.start() > now || e.since <= now && e.ahead > 0 {
 			l.edit(i).ahead = max(0, e.since-now)
 		}
 	}

@@ -23,12 +23,12 @@ func (n *occupancy) obstacle(capacity int) Reason {
 // forget drops the entries of runs that the snapshot would show by now if they existed, and returns
 // the count of those that remain.
 func forget(l *draft, runs runSet, rules *rules, report *report) occupancy {
-	left := occupancy{running: runs.count(listedRun.running)}
-	for i := range l.entries {
-		switch e := &l.entries[i]; {
+	left, finder := occupancy{running: runs.count(listedRun.running)}, runFinder{runs: runs}
+	for i, e := range l.entries {
+		switch {
 		case e.state == open:
 			left.open++
-		case runs.find(e.name) != nil:
+		case finder.find(e.name) != nil:
 		case rules.mayBeHidden(e):
 			left.hidden++
 		case e.state != postponed:

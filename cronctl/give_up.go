@@ -6,8 +6,7 @@ import "github.com/jobplan/jobplan/internal/optional"
 // so it keeps its entry, and its room, until the snapshot has had time to show it.
 func giveUp(l *draft, rules *rules) {
 	hold := rules.hold(l)
-	for i := range l.entries {
-		e := &l.entries[i]
+	for i, e := range l.entries {
 		if e.state != open && e.state != postponed {
 			continue
 		}

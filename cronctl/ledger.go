@@ -73,7 +73,8 @@ func (l *Ledger) UnmarshalJSON(data []byte) error {
 // ledger is what a Ledger holds.
 type ledger struct {
 	header
-	entries []entry // in the order of planning
+	// entries are in the order of planning. Ledgers share those that have not changed.
+	entries []*entry
 }
 
 // header is the part of a ledger that is about the whole CronJob.
@@ -148,7 +149,7 @@ func (e *entry) wasSeen() bool {
 }
 
 func (l *ledger) equal(other *ledger) bool {
-	return l.header == other.header && slices.Equal(l.entries, other.entries)
+	return l.header == other.header && slices.EqualFunc(l.entries, other.entries, func(a, b *entry) bool { return a == b || *a == *b })
 }
 
 func (l *ledger) describe() string {

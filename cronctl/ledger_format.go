@@ -55,9 +55,9 @@ func (c *coder) ledger(l *ledger) {
 	c.number(&l.serial, 0, maxSerial)
 	for i, n := 0, c.length(len(l.entries), math.MaxInt32); i < n && !c.failed; i++ {
 		if c.reading {
-			l.entries = append(l.entries, entry{})
+			l.entries = append(l.entries, new(entry))
 		}
-		c.entry(&l.entries[i], l.name)
+		c.entry(l.entries[i], l.name)
 	}
 	if c.version < 2 {
 		return

@@ -25,8 +25,10 @@ func lookAhead(l *draft, rules *rules, noRoom Reason, clock *timing.Clock, repor
 		}
 	}
 	clock.WakeAt(timing.Time(l.farthest))
-	for i := range l.entries {
-		clock.WakeAt(timing.Time(l.entries[i].since)) // which is still to come only if the clock went back
+	for _, e := range l.entries {
+		if e.since > rules.now { // the clock has gone back
+			clock.WakeAt(timing.Time(e.since))
+		}
 	}
 	if l.cursor > rules.now {
 		// Waking at each tick that is passed over lets the CronJob notice a clock that is put right.

@@ -32,6 +32,7 @@ type runSet []listedRun
 
 // match adds the runs of a snapshot to an empty set, so that the ledger's entries can find them.
 func match(runs runSet, s *Snapshot) (runSet, error) {
+	runs = slices.Grow(runs, len(s.Running)+len(s.Succeeded)+len(s.Failed))
 	for listed, list := range [...][]Run{running: s.Running, succeeded: s.Succeeded, failed: s.Failed} {
 		for i := range list {
 			run := listedRun{Run: &list[i], phase: phase(listed)}
@@ -54,10 +55,27 @@ func match(runs runSet, s *Snapshot) (runSet, error) {
 }
 
 func (runs runSet) find(name string) *listedRun {
-	if i, ok := slices.BinarySearchFunc(runs, name, func(run listedRun, name string) int { return strings.Compare(run.Name, name) }); ok {
-		return &runs[i]
+	finder := runFinder{runs: runs}
+	return finder.find(name)
+}
+
+// runFinder finds the runs of a ledger's entries, one after another. Those are mostly in the order
+// of their names, so it tries the run after the last one before it searches.
+type runFinder struct {
+	runs runSet
+	next int
+}
+
+func (f *runFinder) find(name string) *listedRun {
+	i, listed := f.next, f.next < len(f.runs) && f.runs[f.next].Name == name
+	if !listed {
+		i, listed = slices.BinarySearchFunc(f.runs, name, func(run listedRun, name string) int { return strings.Compare(run.Name, name) })
 	}
-	return nil
+	if !listed {
+		return nil
+	}
+	f.next = i + 1
+	return &f.runs[i]
 }
 
 func (runs runSet) count(wanted func(listedRun) bool) (n int) {

@@ -25,8 +25,8 @@ func openRuns(l *draft, runs runSet, taken *occupancy, rules *rules, status *Sta
 
 	// A run that existed before its plan is like any other once it has no adopted run left to replace.
 	toReplace := func(run listedRun) bool { return run.phase == running && !run.own && !run.Deleting }
-	for i := range l.entries {
-		if l.entries[i].state == preexisting && (rules.ConcurrencyPolicy != Replace || runs.count(toReplace) == 0) {
+	for i, e := range l.entries {
+		if e.state == preexisting && (rules.ConcurrencyPolicy != Replace || runs.count(toReplace) == 0) {
 			l.edit(i).state = seen
 		}
 	}
@@ -39,8 +39,8 @@ func makeRoom(l *draft, runs runSet, taken *occupancy, rules *rules, report *rep
 	if rules.ConcurrencyPolicy != Replace {
 		return taken.obstacle(rules.capacity())
 	}
-	for i := range l.entries {
-		if e := &l.entries[i]; !e.stopping() && e.wasSeen() {
+	for i, e := range l.entries {
+		if !e.stopping() && e.wasSeen() {
 			l.setState(i, replaced, rules.now)
 		} else if !e.stopping() {
 			l.setState(i, replacedUnseen, rules.now).why = ""
@@ -113,8 +113,8 @@ func openManual(l *draft, runs runSet, taken *occupancy, rules *rules, report *r
 
 func openBackfill(l *draft, runs runSet, taken *occupancy, rules *rules, report *report) Reason {
 	capacity := cmp.Or(rules.capacity(), MaxPlanned)
-	for i := range l.entries {
-		if e := &l.entries[i]; e.state == postponed {
+	for i, e := range l.entries {
+		if e.state == postponed {
 			if rules.mayBeHidden(e) {
 				return ReasonRunsUnseen
 			}

@@ -16,10 +16,9 @@ type outcome struct {
 // its entry is removed, and no entry comes back, so none is counted twice.
 func settle(l *draft, runs runSet, rules *rules, status *Status, clock *timing.Clock, report *report) {
 	var space [2]outcome
-	outcomes := space[:0]
-	for i := range l.entries {
-		e := &l.entries[i]
-		run := runs.find(e.name)
+	outcomes, finder := space[:0], runFinder{runs: runs}
+	for i, e := range l.entries {
+		run := finder.find(e.name)
 		if run == nil {
 			continue
 		}
@@ -44,7 +43,10 @@ func settle(l *draft, runs runSet, rules *rules, status *Status, clock *timing.C
 	// An adopted run's success is recorded too, once its finish time has come. Its failure is not,
 	// because a replaced run would look the same once its entry is gone.
 	for _, run := range runs {
-		if at := timing.Seconds(run.Finished); run.phase == succeeded && !clock.WakeAt(timing.Time(at)) {
+		if run.phase != succeeded {
+			continue
+		}
+		if at := timing.Seconds(run.Finished); !clock.WakeAt(timing.Time(at)) {
 			status.noteSuccess(at, rules.now)
 		}
 	}

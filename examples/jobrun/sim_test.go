@@ -292,6 +292,8 @@ func BenchmarkCommand(b *testing.B) {
 		{"million-json", million, "run - -o json"},
 		{"year", minutely, "run - --for 8760h"},
 		{"year-json", minutely, "run - --for 8760h -o json"},
+		{"hanging-24h", minutely, "run - --pods 10000h --for 24h"},
+		{"hanging-240h", minutely, "run - --pods 10000h --for 240h"},
 		{"5000-jobs", jobs(5000), "run -"},
 		{"50000-jobs", jobs(50000), "run -"},
 		{"50000-jobs-check", jobs(50000), "check -"},
