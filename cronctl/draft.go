@@ -98,7 +98,7 @@ func (d *draft) done(stored *ledger) *ledger {
 		return stored
 	}
 	if len(d.entries) == 0 {
-		return &ledger{header: d.header}
+		return &ledger{header: d.header, aside: d.aside}
 	}
-	return &ledger{d.header, d.entries}
+	return &ledger{d.header, d.entries, d.aside}
 }

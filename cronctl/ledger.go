@@ -75,6 +75,8 @@ type ledger struct {
 	header
 	// entries are in the order of planning. Ledgers share those that have not changed.
 	entries []*entry
+	// aside has earlier entries, whose runs a snapshot with OnlyNew has left out.
+	aside *asideEntries
 }
 
 // header is the part of a ledger that is about the whole CronJob.
@@ -149,7 +151,14 @@ func (e *entry) wasSeen() bool {
 }
 
 func (l *ledger) equal(other *ledger) bool {
-	return l.header == other.header && slices.EqualFunc(l.entries, other.entries, func(a, b *entry) bool { return a == b || *a == *b })
+	if l.header != other.header {
+		return false
+	}
+	a, b := l.entries, other.entries
+	if l.aside != other.aside {
+		a, b = l.allEntries(), other.allEntries()
+	}
+	return slices.EqualFunc(a, b, func(a, b *entry) bool { return a == b || *a == *b })
 }
 
 func (l *ledger) describe() string {
@@ -170,7 +179,7 @@ func (l *ledger) describe() string {
 	add(l.successes > 0, "successes towards a pause: %d", l.successes)
 	add(l.manualWaits, "manual run %d waits for room", l.trigger)
 	add(l.backfillCursor < l.backfillEnd, "backfill %d has got to %s of %s", l.backfill, format(l.backfillCursor), format(l.backfillEnd))
-	for _, e := range l.entries {
+	for _, e := range l.allEntries() {
 		state := [...]string{
 			open: "to be created", seen: "running", preexisting: "running", replaced: "to be deleted", replacedUnseen: "to be deleted",
 			givenUp: "given up (" + string(e.why) + ")", postponed: "postponed",

@@ -15,7 +15,7 @@ const ledgerVersion = 2
 
 func (l *ledger) text() string {
 	c := coder{version: ledgerVersion, data: make([]byte, 0, 192)}
-	c.ledger(l)
+	c.ledger(&ledger{header: l.header, entries: l.allEntries()})
 	return envelope.Seal(ledgerVersion, c.data)
 }
 

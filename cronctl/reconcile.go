@@ -13,6 +13,7 @@ import (
 // It decides on anything that an API server would store. It returns an error for settings that no
 // validation would pass, for a missing creation time or Snapshot.Now, for a run listed twice, for
 // a damaged status ([jobctl.UnreadableError]), and for a zone that was not loaded ([ErrNotLoaded]).
+// It may refuse a snapshot that has only the new runs ([ErrNeedsAllRuns]).
 func Reconcile(cronJob CronJob, snapshot Snapshot) (Plan, error) {
 	if err := checkInput(&cronJob, &snapshot); err != nil {
 		return Plan{}, err
@@ -28,6 +29,9 @@ func Reconcile(cronJob CronJob, snapshot Snapshot) (Plan, error) {
 	}
 	ledger := beginDraft(&cronJob, loaded, snapshot.Now.Unix())
 	rules, clock := newRules(&cronJob, loaded, ledger.created, &snapshot), timing.Clock{Now: snapshot.Now}
+	if err := narrow(&ledger, &rules, &snapshot); err != nil {
+		return Plan{}, err
+	}
 	plan := Plan{Status: cronJob.Status}
 	status, report := &plan.Status, (*report)(&plan.Transitions)
 

@@ -237,7 +237,7 @@ func TestIdleReconcileOfASetDoesNotAllocate(t *testing.T) {
 func TestPlanningARunAllocatesLittle(t *testing.T) {
 	c, s := idle(t, nil, 1)
 	s.Now = s.Now.Add(5 * time.Minute)
-	assert.LessOrEqual(t, testing.AllocsPerRun(10, func() { _, _ = cronctl.Reconcile(c, s) }), 7.0)
+	assert.LessOrEqual(t, testing.AllocsPerRun(10, func() { _, _ = cronctl.Reconcile(c, s) }), 8.0)
 }
 
 func TestActiveRunsAreListedByName(t *testing.T) {

@@ -23,6 +23,10 @@ type Snapshot struct {
 	// Monotonic promises that no snapshot is older than an earlier one, as with one informer. A run
 	// that was seen and is then absent has gone, whatever the Lag.
 	Monotonic bool
+	// OnlyNew is for a CronJob with thousands of runs, which then add nothing to the cost of a round.
+	// It says that the lists leave out every run that the last saved plan was told of, and that neither
+	// those runs nor the spec have changed since. The plan's Status.Active leaves them out too.
+	OnlyNew bool
 }
 
 // Run is what the caller sees of one run. Only Name is required.

@@ -51,6 +51,7 @@ func (l *Loop) announceEnd(e *entry) {
 	if e.ended() {
 		e.endWaits()
 		if e.owner != nil {
+			e.owner.shown = 0
 			l.push(e.owner)
 		}
 	}

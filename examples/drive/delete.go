@@ -27,6 +27,8 @@ func (l *Loop) delete(e *entry, reason string) {
 	}
 	if e.owner == nil {
 		l.deletions++
+	} else {
+		e.owner.shown = 0
 	}
 	e.endWaits()
 	l.touch(e)
@@ -152,7 +154,7 @@ func (l *Loop) remove(e *entry) {
 	l.touch(e)
 	if owner := e.owner; owner != nil {
 		i, _ := slices.BinarySearchFunc(owner.children, e, byCreation)
-		owner.children = slices.Delete(owner.children, i, i+1)
+		owner.children, owner.shown = slices.Delete(owner.children, i, i+1), 0
 		if !e.Finished() || owner.Deleted != "" || owner.JobSet != nil {
 			l.push(owner)
 		}

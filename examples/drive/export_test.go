@@ -10,14 +10,14 @@ import (
 // JobsAsRuns is the Loop's executor of runs, for CronJobs that the Loop does not step. Their keys are their UIDs.
 type JobsAsRuns struct{ Loop *Loop }
 
-func (j JobsAsRuns) of(cronJob *cronctl.CronJob) jobsOf {
+func (j JobsAsRuns) of(cronJob *cronctl.CronJob) *jobsOf {
 	j.Loop.mu.Lock()
 	defer j.Loop.mu.Unlock()
 	cronJob.Spec.JobTemplate.Spec.BackoffLimit = jobctl.Ptr[int32](0)
 	if j.Loop.byUID[cronJob.UID] == nil {
 		j.Loop.addNew(&entry{Object: Object{Key: cronJob.UID, CronJob: cronJob}, uid: cronJob.UID, damaged: true})
 	}
-	return jobsOf{j.Loop, j.Loop.byUID[cronJob.UID]}
+	return &jobsOf{Loop: j.Loop, owner: j.Loop.byUID[cronJob.UID]}
 }
 
 func (j JobsAsRuns) Observe(ctx context.Context, c cronctl.CronJob) (cronctl.Snapshot, error) {

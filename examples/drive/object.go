@@ -145,6 +145,8 @@ type entry struct {
 	place       int32   // among the moment's objects
 	failures    int32   // of steps, in a row
 	attempt     int32   // is 0 unless the object is a set's child
+	// shown is how many children a CronJob's last step was told of, or 0 if they or the spec have changed.
+	shown int32
 
 	// ready says that the object is in a queue. What is pushed or notified during a step waits for its end.
 	ready, stepping, pushed, notified bool

@@ -149,7 +149,7 @@ func (l *Loop) find(key string) (*entry, error) {
 }
 
 func (l *Loop) redefine(e *entry, o Object) {
-	e.Object, e.defined, e.Err = o, false, nil
+	e.Object, e.defined, e.Err, e.shown = o, false, nil, 0
 	if e.isSet() {
 		for _, child := range e.children {
 			child.Data = o.Data

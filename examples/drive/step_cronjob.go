@@ -2,6 +2,9 @@ package drive
 
 import (
 	"context"
+	"errors"
+	"slices"
+	"strings"
 
 	"github.com/jobplan/jobplan/cronctl"
 	"github.com/jobplan/jobplan/jobctl"
@@ -9,20 +12,40 @@ import (
 )
 
 func (l *Loop) stepCronJob(ctx context.Context, e *entry, o *Object) (outcome, error) {
-	var executor CronExecutor = runsOf{l.options.Runs, l}
-	if o.ownsJobs() {
-		executor = jobsOf{l, e}
+	jobs := &jobsOf{Loop: l, owner: e, onlyNew: o.Err == nil}
+	var executor CronExecutor = jobs
+	if !o.ownsJobs() {
+		executor, jobs.onlyNew = runsOf{l.options.Runs, l}, false
 	}
 	cronJob := *o.CronJob
-	plan, err := CronStep(ctx, &cronJob, executor, func(ctx context.Context, _ cronctl.CronJob, plan cronctl.Plan) error {
+	save := func(ctx context.Context, _ cronctl.CronJob, plan cronctl.Plan) error {
+		if jobs.onlyNew {
+			plan.Status.Active = addRuns(o.CronJob.Status.Active, plan.Status.Active)
+		}
 		saved, err := l.save(ctx, e, &standing{CronJob: plan.Status, Tally: o.Tally.plus(plan.Transitions)})
 		for i := 0; err == nil && i < len(plan.Transitions); i++ {
 			t := &plan.Transitions[i]
 			l.report(ctx, &saved, Transition{string(t.Type), string(t.Reason), t.Message})
 		}
 		return err
-	})
+	}
+	plan, err := CronStep(ctx, &cronJob, executor, save)
+	if jobs.onlyNew && errors.Is(err, cronctl.ErrNeedsAllRuns) {
+		jobs.onlyNew = false
+		plan, err = CronStep(ctx, &cronJob, executor, save)
+	}
 	return outcome{wait: string(plan.Wait), wake: plan.Wake}, err
+}
+
+// addRuns joins two lists that are in the order of their names. The new runs mostly come last, and are
+// then appended in place, beyond what any earlier status has of the list.
+func addRuns(active, added []cronctl.RunRef) []cronctl.RunRef {
+	if len(active) == 0 || len(added) == 0 || active[len(active)-1].Name < added[0].Name {
+		return append(active, added...)
+	}
+	active = slices.Concat(active, added)
+	slices.SortFunc(active, func(a, b cronctl.RunRef) int { return strings.Compare(a.Name, b.Name) })
+	return active
 }
 
 func (n Tally) plus(transitions []cronctl.Transition) Tally {
@@ -60,13 +83,27 @@ func (r runsOf) Observe(ctx context.Context, cronJob cronctl.CronJob) (cronctl.S
 type jobsOf struct {
 	*Loop
 	owner *entry
+	// onlyNew lets Observe leave out the runs that the last step was told of, and then says whether it did.
+	onlyNew bool
 }
 
-func (j jobsOf) Observe(context.Context, cronctl.CronJob) (cronctl.Snapshot, error) {
+// fewRuns is how many runs cost too little to be worth leaving out of a snapshot.
+const fewRuns = 16
+
+func (j *jobsOf) Observe(context.Context, cronctl.CronJob) (cronctl.Snapshot, error) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	s := cronctl.Snapshot{Running: make([]cronctl.Run, 0, len(j.owner.children)), Now: j.now()}
-	for _, e := range j.owner.children {
+	children := j.owner.children
+	j.onlyNew = j.onlyNew && j.owner.shown > fewRuns
+	if j.onlyNew {
+		children = children[j.owner.shown:]
+	}
+	j.owner.shown = int32(len(j.owner.children))
+	if j.owner.pushed { // perhaps by an edit that this step has not seen
+		j.owner.shown = 0
+	}
+	s := cronctl.Snapshot{Running: make([]cronctl.Run, 0, len(children)), Now: j.now(), OnlyNew: j.onlyNew}
+	for _, e := range children {
 		run, verdict := e.asRun()
 		list := &s.Running
 		switch verdict.Type {
@@ -80,7 +117,7 @@ func (j jobsOf) Observe(context.Context, cronctl.CronJob) (cronctl.Snapshot, err
 	return s, nil
 }
 
-func (j jobsOf) Delete(_ context.Context, _ cronctl.CronJob, runs []cronctl.Deletion) error {
+func (j *jobsOf) Delete(_ context.Context, _ cronctl.CronJob, runs []cronctl.Deletion) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, run := range runs {
@@ -89,7 +126,7 @@ func (j jobsOf) Delete(_ context.Context, _ cronctl.CronJob, runs []cronctl.Dele
 	return nil
 }
 
-func (j jobsOf) Create(ctx context.Context, cronJob cronctl.CronJob, runs []cronctl.Creation) error {
+func (j *jobsOf) Create(ctx context.Context, cronJob cronctl.CronJob, runs []cronctl.Creation) error {
 	for _, run := range runs {
 		e, err := newRun(&cronJob, ObjectOf(ctx).JobSet, run, childUID(j.owner, run.Name))
 		if err != nil {
@@ -100,7 +137,7 @@ func (j jobsOf) Create(ctx context.Context, cronJob cronctl.CronJob, runs []cron
 	return nil
 }
 
-func (j jobsOf) Release(_ context.Context, _ cronctl.CronJob, names []string) error {
+func (j *jobsOf) Release(_ context.Context, _ cronctl.CronJob, names []string) error {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, name := range names {
