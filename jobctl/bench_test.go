@@ -199,3 +199,35 @@ func atEachSize(b *testing.B, name string, run func(b *testing.B, n int)) {
 		})
 	}
 }
+
+// BenchmarkScatteredFailures runs a whole Indexed Job, of which one Pod ends in each round. The indexes
+// that fail for good split both lists of the status into many ranges.
+func BenchmarkScatteredFailures(b *testing.B) {
+	for _, c := range []struct {
+		name                    string
+		indexes, oneIn, mayFail int32
+	}{
+		{"none", 100_000, 0, 0}, {"none", 1_000_000, 0, 0},
+		{"1%", 100_000, 100, 1000}, {"1%", 1_000_000, 100, 10_000},
+		{"half", 10_000, 2, 5000}, {"half", 100_000, 2, 50_000},
+	} {
+		b.Run(fmt.Sprintf("%s/%d", c.name, c.indexes), func(b *testing.B) {
+			for b.Loop() {
+				job := jobOf(b, fmt.Sprintf(`"parallelism": 100, "completions": %d, "backoffLimitPerIndex": 0, "maxFailedIndexes": %d%s`,
+					c.indexes, c.mayFail, indexed))
+				for pods := start(b, &job); len(pods) > 0; {
+					snapshot := jobctl.Snapshot{Succeeded: pods[:1], Running: pods[1:], Now: noon}
+					if c.oneIn > 0 && pods[0].Slot%c.oneIn == 1 {
+						snapshot.Succeeded, snapshot.Failed = nil, pods[:1]
+					}
+					plan, err := jobctl.Reconcile(job, snapshot)
+					if err != nil {
+						b.Fatal(err)
+					}
+					job.Status, pods = plan.Status, append(pods[1:], podsOf(plan)...)
+				}
+				require.EqualValues(b, c.indexes, job.Status.Succeeded+job.Status.Failed)
+			}
+		})
+	}
+}
