@@ -226,7 +226,7 @@ func BenchmarkScatteredFailures(b *testing.B) {
 					}
 					job.Status, pods = plan.Status, append(pods[1:], podsOf(plan)...)
 				}
-				require.EqualValues(b, c.indexes, job.Status.Succeeded+job.Status.Failed)
+				require.Equal(b, c.indexes, job.Status.Succeeded+job.Status.Failed)
 			}
 		})
 	}

@@ -287,11 +287,19 @@ func BenchmarkCommand(b *testing.B) {
 		return manifest.String()
 	}
 	million, minutely := job("j", "", "completions: 1000000, parallelism: 100"), cronJob("* * * * *", "", "", "")
+	wide := func(parallelism, waves int) string {
+		return job("j", "", fmt.Sprintf("parallelism: %d, completions: %d", parallelism, parallelism*waves))
+	}
+	apart := func(n int) string { return "run - --pods " + strings.Join(staggered(n), ",") }
 	for _, c := range []struct{ name, manifest, args string }{
 		{"million", million, "run -"},
 		{"million-json", million, "run - -o json"},
 		{"year", minutely, "run - --for 8760h"},
 		{"year-json", minutely, "run - --for 8760h -o json"},
+		{"apart-1000", wide(1000, 1), apart(1000)},
+		{"apart-10000", wide(10_000, 1), apart(10_000)},
+		{"apart-1000-replaced", wide(1000, 5), apart(1000)},
+		{"apart-10000-replaced", wide(10_000, 5), apart(10_000)},
 		{"hanging-24h", minutely, "run - --pods 10000h --for 24h"},
 		{"hanging-240h", minutely, "run - --pods 10000h --for 240h"},
 		{"5000-jobs", jobs(5000), "run -"},

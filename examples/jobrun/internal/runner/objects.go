@@ -32,6 +32,7 @@ type Job struct {
 	// endless says that a simulation has seen too many attempts of this child.
 	endless bool
 	patience
+	gathered *gathering // is nil unless the Job is simulated and wide
 }
 
 // CronJob is a CronJob of a manifest.

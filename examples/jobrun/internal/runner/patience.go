@@ -28,9 +28,11 @@ type patience struct {
 }
 
 func (r *Runner) simulatedEvent(event sim.Event) {
+	j := r.jobs[event.UID]
 	if event.Failed || event.Kind == sim.Restarted {
-		r.jobs[event.UID].failures++
+		j.failures++
 	}
+	j.gather(event)
 	r.Reporter.Pod(event)
 }
 

@@ -8,7 +8,7 @@ import (
 	"github.com/jobplan/jobplan/jobctl"
 )
 
-// exactWidth is the most Pods at once for which jittered retries are simulated one by one.
+// exactWidth is the most Pods at once for which every time in a simulation is exact.
 const exactWidth = 1000
 
 // awaitRetry says for how long a Job waits for a retry. It returns that time, and when to step the Job again.

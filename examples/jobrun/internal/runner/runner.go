@@ -68,10 +68,11 @@ type Runner struct {
 	// busy counts the objects that have something to come.
 	busy int
 
-	result   Result
-	progress Progress
-	waiting  *subject // the latest to be held up
-	batching bool     // the user has been told that retries are batched
+	result      Result
+	progress    Progress
+	waiting     *subject // the latest to be held up
+	batching    bool     // the user has been told that retries are batched
+	steppedLate bool     // and that gathered events have made a step late
 }
 
 // These end a run without being errors.
@@ -100,7 +101,7 @@ func New(objects []manifest.Object, config Config) (*Runner, error) {
 	r.begin = time.Now().UTC()
 	if r.Fates != nil {
 		r.begin = cmp.Or(later(r.Start.UTC(), saved), r.begin.Truncate(time.Second))
-		r.simulator = newSimulator(r.fate, r.begin, r.Store != nil, r.simulatedEvent)
+		r.simulator = newSimulator(r.fate, r.begin, r.Store != nil, r.simulatedEvent, r.stepBy)
 		r.pods = r.simulator
 	}
 	options.Executor = r.pods

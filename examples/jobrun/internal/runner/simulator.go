@@ -19,6 +19,9 @@ type simulator struct {
 	begin, end time.Time
 	script     sim.Fates
 	onEvent    func(sim.Event)
+	// stepBy says how long a Job whose Pods have changed can wait. changed has the UIDs of those that do.
+	stepBy  func(uid string) time.Time
+	changed []string
 	// deadlines has the activeDeadlineSeconds of each Job's Pods, if they have one and do not restart.
 	deadlines map[string]int64
 
@@ -52,8 +55,8 @@ type simulatedRun struct {
 	ExitCode int32         `json:"exitCode"`
 }
 
-func newSimulator(script sim.Fates, begin time.Time, follow bool, onEvent func(sim.Event)) *simulator {
-	s := &simulator{begin: begin, script: script, onEvent: onEvent, deadlines: map[string]int64{}}
+func newSimulator(script sim.Fates, begin time.Time, follow bool, onEvent func(sim.Event), stepBy func(string) time.Time) *simulator {
+	s := &simulator{begin: begin, script: script, onEvent: onEvent, stepBy: stepBy, deadlines: map[string]int64{}}
 	if follow {
 		s.jobs, s.unsaved = map[string]*simulatedJob{}, map[string]bool{}
 	}
@@ -68,11 +71,32 @@ func (s *simulator) Now() time.Time {
 	return s.Cluster.Now()
 }
 
+// Wait goes on from one change to the next for as long as the Jobs that have changed can wait.
 func (s *simulator) Wait(ctx context.Context, until time.Time) error {
 	if until.IsZero() || until.After(s.end) {
 		until = s.end
 	}
-	return s.Cluster.Wait(ctx, until)
+	for {
+		if err := s.Cluster.Wait(ctx, until); err != nil {
+			return err
+		}
+		changed := s.Cluster.Changed()
+		for _, uid := range changed {
+			if due := s.stepBy(uid); !due.IsZero() && due.Before(until) {
+				until = due
+			}
+		}
+		s.changed = append(s.changed, changed...)
+		if next, ok := s.Next(); len(changed) == 0 || !ok || next.After(until) || !s.Now().Before(until) {
+			return nil
+		}
+	}
+}
+
+func (s *simulator) Changed() []string {
+	changed := slices.Concat(s.changed, s.Cluster.Changed())
+	s.changed = nil
+	return changed
 }
 
 func (s *simulator) Add(job jobctl.Job, _ string, pod manifest.PodTemplate) error {

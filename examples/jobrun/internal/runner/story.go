@@ -78,6 +78,7 @@ func (r *Runner) afterStep(o drive.Object) time.Time {
 }
 
 func (r *Runner) afterJobStep(j *Job, o *drive.Object) (wake time.Time) {
+	r.afterGathering(j)
 	wait := jobctl.Reason(o.Wait)
 	wake, until := o.Wake, o.Wake
 	busy := !o.Finished() && !drive.Stalled(jobctl.Plan{Status: j.Status, Wait: wait, Wake: wake})
