@@ -36,8 +36,10 @@ type Stamp struct {
 // Stamp returns the labels, annotations, environment and hostname of a Pod that
 // is to be created. The maps are the caller's to keep.
 func (j Job) Stamp(c Creation) Stamp {
-	stamp := Stamp{Labels: map[string]string{}}
-	maps.Copy(stamp.Labels, j.Spec.Template.Metadata.Labels)
+	stamp := Stamp{Labels: maps.Clone(j.Spec.Template.Metadata.Labels)}
+	if stamp.Labels == nil {
+		stamp.Labels = map[string]string{}
+	}
 	if optional.Or(j.Spec.CompletionMode, NonIndexed) != Indexed {
 		return stamp
 	}

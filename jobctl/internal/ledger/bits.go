@@ -28,13 +28,17 @@ func (c *coder) require(ok bool) bool {
 	return !c.failed
 }
 
+func (c *coder) write(v uint64, n int) {
+	c.pending, c.held = c.pending<<n|v, c.held+n
+	for ; c.held >= 8; c.held -= 8 {
+		c.data = append(c.data, byte(c.pending>>(c.held-8)))
+	}
+}
+
 // bits codes n bits, for n up to 56.
 func (c *coder) bits(v uint64, n int) uint64 {
 	if !c.reading {
-		c.pending, c.held = c.pending<<n|v, c.held+n
-		for ; c.held >= 8; c.held -= 8 {
-			c.data = append(c.data, byte(c.pending>>(c.held-8)))
-		}
+		c.write(v, n)
 		return v
 	}
 	for ; c.held < n && len(c.data) > 0; c.held += 8 {
@@ -59,8 +63,12 @@ func (c *coder) flag(set bool) bool {
 func (c *coder) number(n, limit int64) int64 {
 	zeros := bits.Len64(uint64(n+1)) - 1
 	if !c.reading {
-		c.bits(0, zeros)
-		c.bits(uint64(n+1), zeros+1)
+		size := 2*zeros + 1
+		if size > 56 {
+			c.write(0, zeros)
+			size -= zeros
+		}
+		c.write(uint64(n+1), size)
 		return n
 	}
 	const maxZeros = 40

@@ -19,7 +19,7 @@ const OwnerBits = 30
 
 // Text returns the ledger as it is stored.
 func (l *Ledger) Text() string {
-	c, contents := coder{version: version}, *l
+	c, contents := coder{version: version, data: make([]byte, 0, 64+min(len(l.slots), 1024))}, *l
 	c.ledger(&contents)
 	c.pad()
 	return envelope.Seal(version, c.data)
