@@ -24,6 +24,8 @@ type Clock interface {
 type Simulator interface {
 	Clock
 	Changed() []string
+	// Advance moves the time on. Having it is what tells a Simulator from a real executor with a clock.
+	Advance(to time.Time)
 }
 
 type systemClock struct{}

@@ -105,7 +105,9 @@ func (l *Loop) commit(ctx context.Context, b *batch) {
 		return
 	}
 
-	l.failedCommits++
+	if !errors.Is(err, ErrTakenOver) { // which no wait would mend
+		l.failedCommits++
+	}
 	l.logError("a commit failed", err)
 	b.err = fmt.Errorf("drive: committing: %w", err)
 	l.mu.Lock()
@@ -115,6 +117,7 @@ func (l *Loop) commit(ctx context.Context, b *batch) {
 		l.touch(e)
 	}
 	if errors.Is(err, ErrTakenOver) && l.stop != nil {
+		l.takenOver = true
 		l.stop(ErrTakenOver)
 	}
 }

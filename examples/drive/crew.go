@@ -19,6 +19,13 @@ type crew struct {
 	closing bool
 }
 
+// closing is the one method here that takes the lock itself.
+func (l *Loop) closing() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.crew.closing
+}
+
 // push has an object stepped soon.
 func (l *Loop) push(e *entry) {
 	switch {
@@ -124,7 +131,7 @@ func (l *Loop) conclude(e *entry, out outcome, err error) {
 	}
 	e.Wake = out.wake
 	if l.pause(e, err, now) {
-		e.Wake, out.demand = sooner(e.Wake, e.pausedUntil), e.seenPods()
+		e.Wait, e.Wake, out.demand = "", sooner(e.Wake, e.pausedUntil), min(e.seenPods(), e.inUse)
 	}
 	l.claim(e, out.demand, out.minShare)
 

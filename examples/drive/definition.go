@@ -100,6 +100,8 @@ func (d *Definition) update(o Object) (_ Object, err error) {
 	switch {
 	case err != nil:
 		return o, err
+	case d.Name != "" && d.Name != o.name():
+		return o, fmt.Errorf("its Name is %q, and cannot be changed", o.name())
 	case o.Job != nil && d.Job != nil:
 		spec := *d.Job
 		spec.Extensions.Stop = cmp.Or(o.Job.Spec.Extensions.Stop, spec.Extensions.Stop) // an edit does not undo Cancel
@@ -122,6 +124,18 @@ func (d *Definition) update(o Object) (_ Object, err error) {
 		return o, err
 	}
 	return o, errors.New("the kind of an object, or of a CronJob's runs, cannot be changed")
+}
+
+func (o *Object) name() string {
+	switch {
+	case o.Job != nil:
+		return o.Job.Name
+	case o.CronJob != nil:
+		return o.CronJob.Name
+	case o.JobSet != nil:
+		return o.JobSet.Name
+	}
+	return ""
 }
 
 // defines reports whether an update with the definition would change nothing.

@@ -45,7 +45,7 @@ type Options struct {
 	// Logger is told of transitions and errors. Without one, errors go to the default logger.
 	Logger *slog.Logger
 
-	// Clock gives the time of every decision. The default is the Executor if that is a Clock,
+	// Clock gives the time of every decision. The default is the Executor if that is a [Simulator],
 	// and otherwise the system's.
 	Clock Clock
 	// Workers is the most objects that are stepped at once. The default is 1,000.
@@ -76,6 +76,7 @@ type Loop struct {
 	timer        timer
 	crew         crew
 	stop         context.CancelCauseFunc // is nil before Run
+	takenOver    bool
 	// nextCheckpoint is when a simulation is next saved, in real time.
 	nextCheckpoint time.Time
 }
@@ -93,8 +94,8 @@ func Open(ctx context.Context, options Options) (*Loop, error) {
 	case options.Allot == nil:
 		options.Allot = FirstCome
 	}
-	executorClock, _ := options.Executor.(Clock)
-	options.Clock = cmp.Or(options.Clock, executorClock, Clock(systemClock{}))
+	executorClock, _ := options.Executor.(Simulator)
+	options.Clock = cmp.Or[Clock](options.Clock, executorClock, systemClock{})
 	options.Workers = cmp.Or(options.Workers, 1000)
 
 	l := &Loop{options: options, salt: rand.Text(), stopped: make(chan struct{}),
@@ -138,13 +139,18 @@ func (l *Loop) shutDown(ctx context.Context) (err error) {
 	l.working.Wait()
 
 	type closer interface{ Close(context.Context) error }
-	if runs, ok := l.options.Runs.(closer); ok {
+	runs, closesRuns := l.options.Runs.(closer)
+	if closesRuns {
 		err = runs.Close(ctx)
 	}
-	if executor, ok := l.options.Executor.(closer); ok {
+	executor, closesPods := l.options.Executor.(closer)
+	if closesPods {
 		err = errors.Join(err, executor.Close(ctx))
-		l.lastRound(ctx)
 	}
+	l.lastRound(ctx, func(e *entry) bool {
+		n := e.Tally
+		return closesPods && e.inUse > 0 || closesRuns && e.CronJob != nil && !e.ownsJobs() && n.Started > n.Succeeded+n.Failed+n.Replaced
+	})
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -152,14 +158,14 @@ func (l *Loop) shutDown(ctx context.Context) (err error) {
 	return errors.Join(l.timer.err, err, l.flush(ctx))
 }
 
-// lastRound counts the Pods that ended before their executor was closed, so that they do not run again.
-func (l *Loop) lastRound(ctx context.Context) {
+// lastRound counts the Pods and runs that ended before their executor was closed. It starts none.
+func (l *Loop) lastRound(ctx context.Context, concerns func(*entry) bool) {
 	l.mu.Lock()
 	l.crew.ctx = ctx
 	for l.agenda.pop() != nil {
 	}
 	for _, e := range l.byUID {
-		if e.inUse > 0 && e.Deleted == "" {
+		if concerns(e) && e.Deleted == "" && !l.takenOver {
 			l.agenda.push(e)
 		}
 	}

@@ -1,6 +1,7 @@
 package drive
 
 import (
+	"bytes"
 	"container/list"
 	"encoding/json"
 	"iter"
@@ -99,7 +100,7 @@ func (l *Loop) claim(e *entry, demand, minShare int) {
 		c = &claim{entry: e}
 		c.element, e.claim = p.claims.PushBack(c), c
 	}
-	if c.Demand != demand || c.InUse != e.inUse || c.MinShare != minShare || c.lent > c.granted.Pods || over {
+	if c.Demand != demand || c.InUse != e.inUse || c.MinShare != minShare || !bytes.Equal(c.Data, e.Data) || c.lent > c.granted.Pods || over {
 		l.push(&p.turn)
 	}
 	c.Claim, c.lent = Claim{Key: e.Key, Data: e.Data, Demand: demand, InUse: e.inUse, MinShare: minShare}, 0

@@ -64,8 +64,8 @@ func (l *Loop) Submit(ctx context.Context, definitions ...Definition) error {
 	})
 }
 
-// Update gives objects a new spec and Data, under the rules of their kind's Update. If any is refused,
-// none is changed. A CronJob's existing runs stay as they are, and a set's children change only with the set.
+// Update gives objects a new spec, under the rules of their kind's Update, and new Data unless that is empty.
+// If any is refused, none is changed. A CronJob's existing runs stay as they are, and a set's children change only with the set.
 func (l *Loop) Update(ctx context.Context, definitions ...Definition) error {
 	return l.change(ctx, func() error {
 		updated := make([]Object, len(definitions))
@@ -77,6 +77,9 @@ func (l *Loop) Update(ctx context.Context, definitions ...Definition) error {
 			}
 			if err == nil {
 				updated[i], err = d.update(e.Object)
+			}
+			if err == nil && len(d.Data) == 0 {
+				updated[i].Data = e.Data
 			}
 			if err != nil {
 				return refusal(d.Key, err)
@@ -127,8 +130,10 @@ func (l *Loop) Delete(ctx context.Context, key string) error {
 func (l *Loop) change(ctx context.Context, edit func() error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.crew.closing {
+	select {
+	case <-l.stopped: // and not before, since tasks and callbacks can ask for changes until then
 		return ErrStopped
+	default:
 	}
 	if err := edit(); err != nil {
 		return err

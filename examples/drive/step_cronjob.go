@@ -79,6 +79,14 @@ func (r runsOf) Observe(ctx context.Context, cronJob cronctl.CronJob) (cronctl.S
 	return snapshot, err
 }
 
+// Create leaves the runs of the last round to the next Loop, since the executor is closed by then.
+func (r runsOf) Create(ctx context.Context, cronJob cronctl.CronJob, runs []cronctl.Creation) error {
+	if r.loop.closing() {
+		return nil
+	}
+	return r.CronExecutor.Create(ctx, cronJob, runs)
+}
+
 // jobsOf is the executor of a CronJob whose runs are Jobs or sets of the Loop.
 type jobsOf struct {
 	*Loop

@@ -2,6 +2,7 @@ package drive
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/jobplan/jobplan/jobctl"
@@ -11,7 +12,19 @@ func (l *Loop) stepJob(ctx context.Context, e *entry, job jobctl.Job, share *job
 	plan, err := Step(ctx, &job, podsOf{l.options.Executor, l, share}, func(ctx context.Context, _ jobctl.Job, plan jobctl.Plan) error {
 		return l.saveAndReport(ctx, e, &standing{Job: plan.Status, InUse: plan.InUse}, plan.Transitions)
 	})
+	if unreadable := (*jobctl.UnreadableError)(nil); errors.As(err, &unreadable) {
+		l.countPods(ctx, e, job)
+	}
 	return outcomeOf(&plan), err
+}
+
+// countPods finds how many places a Job takes up when no plan can tell, so that it holds no more of the pool.
+func (l *Loop) countPods(ctx context.Context, e *entry, job jobctl.Job) {
+	if snapshot, err := l.options.Executor.Observe(ctx, job); err == nil {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		e.inUse = len(snapshot.Running)
+	}
 }
 
 func (l *Loop) saveAndReport(ctx context.Context, e *entry, s *standing, transitions []jobctl.Transition) error {

@@ -93,5 +93,9 @@ func Repeat(ctx context.Context, spec cronctl.Spec, f func(ctx context.Context, 
 	if err != nil {
 		return err
 	}
+	o, _ := loop.Get("repeat")
+	if schedule, _ := o.CronJob.Schedule(); schedule.Next(time.Unix(0, 0)).IsZero() {
+		return fmt.Errorf("local: the schedule %q has no tick, ever", spec.Schedule)
+	}
 	return loop.Run(ctx)
 }

@@ -43,6 +43,7 @@ type database interface {
 type Store struct {
 	db       *sql.DB
 	database database
+	name     string // starts each error, and has no password
 
 	mu   sync.Mutex
 	conn *sql.Conn // it has the lock, or is nil
@@ -57,7 +58,7 @@ var (
 // Open opens a database: the PostgreSQL one that a postgres:// URL names, or else the SQLite file at a path.
 // A file that does not exist is created, for the user alone to read.
 func Open(source string) (s *Store, err error) {
-	s = &Store{}
+	s = &Store{name: "sqlstore"}
 	switch {
 	case postgresURL.MatchString(source):
 		s.database = postgres{}
@@ -65,6 +66,7 @@ func Open(source string) (s *Store, err error) {
 	case notAPath.MatchString(source):
 		err = errors.New("give the path of a SQLite file, or a postgres:// URL") // the source may hold a password
 	default:
+		s.name += ": " + source
 		s.db, s.database, err = openSQLite(source)
 	}
 	if err != nil {
@@ -81,7 +83,7 @@ func (s *Store) Load(ctx context.Context) ([]drive.Record, error) {
 	defer s.mu.Unlock()
 	for reached := false; s.conn == nil; reached = true {
 		if err := s.connect(ctx); err != nil && !reached {
-			return nil, fmt.Errorf("sqlstore: %w", err)
+			return nil, fmt.Errorf("%s: %w", s.name, err)
 		}
 		if s.conn == nil {
 			select {
@@ -94,7 +96,7 @@ func (s *Store) Load(ctx context.Context) ([]drive.Record, error) {
 	records, err := s.takeOver(ctx)
 	if err != nil {
 		s.disconnect()
-		return nil, fmt.Errorf("sqlstore: %w", err)
+		return nil, fmt.Errorf("%s: %w", s.name, err)
 	}
 	return records, nil
 }
@@ -122,8 +124,11 @@ func (s *Store) disconnect() {
 }
 
 func (s *Store) takeOver(ctx context.Context) (records []drive.Record, err error) {
-	if _, err := s.conn.ExecContext(ctx, schema+s.database.tableSettings()); err != nil {
-		return nil, err
+	// Tables that exist need no right to create them.
+	if _, missing := s.conn.ExecContext(ctx, `SELECT 1 FROM jobplan_lead, jobplan_objects LIMIT 0`); missing != nil {
+		if _, err := s.conn.ExecContext(ctx, schema+s.database.tableSettings()); err != nil {
+			return nil, err
+		}
 	}
 	err = s.conn.QueryRowContext(ctx, `INSERT INTO jobplan_lead VALUES (1, $1, 1)
 		ON CONFLICT (id) DO UPDATE SET term = jobplan_lead.term + 1 WHERE jobplan_lead.version = $1 RETURNING term`, schemaVersion).Scan(&s.term)
@@ -162,7 +167,7 @@ func (s *Store) Commit(ctx context.Context, records []drive.Record) error {
 		s.disconnect()
 	}
 	if err != nil {
-		return fmt.Errorf("sqlstore: %w", err)
+		return fmt.Errorf("%s: %w", s.name, err)
 	} else if !leads {
 		return drive.ErrTakenOver
 	}

@@ -130,9 +130,21 @@ func TestABadSourceIsRefused(t *testing.T) {
 	text := []byte(strings.Repeat("These are somebody's notes.\n", 100))
 	require.NoError(t, os.WriteFile("notes.txt", text, 0o600))
 	_, _, err = lead(t, "notes.txt")
-	require.ErrorContains(t, err, "not a database")
+	require.ErrorContains(t, err, "notes.txt: file is not a database")
 	after, _ := os.ReadFile("notes.txt")
 	assert.Equal(t, text, after)
+}
+
+func TestARoleThatMayNotCreateTablesUsesThoseThatExist(t *testing.T) {
+	source := postgrestest.Start(t).NewDatabase("test")
+	store, _, err := lead(t, source)
+	require.NoError(t, err)
+	require.NoError(t, store.Close())
+	_, err = inspect(t, source).Exec(`REVOKE CREATE ON SCHEMA public FROM PUBLIC; CREATE ROLE app LOGIN; GRANT ALL ON jobplan_lead, jobplan_objects TO app`)
+	require.NoError(t, err)
+	store, _, err = lead(t, strings.Replace(source, "test@", "app@", 1))
+	require.NoError(t, err)
+	require.NoError(t, store.Commit(t.Context(), []drive.Record{{UID: "u", Key: "k", Definition: []byte("{}"), Status: []byte("{}")}}))
 }
 
 func TestTheFilesAreTheUsersAlone(t *testing.T) {

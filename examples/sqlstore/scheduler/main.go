@@ -18,7 +18,8 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
+	context.AfterFunc(ctx, stop) // so that a second Ctrl-C ends the program at once
+
 	store, err := sqlstore.Open("jobs.db") // or a postgres:// URL
 	check(err)
 	defer store.Close()
