@@ -76,15 +76,8 @@ func eachFree(l *ledger.Draft, rules *rules, status *Status, occupied *spans, vi
 			return
 		}
 	}
-	for s := range l.Slots() {
-		if vacant == 0 {
-			break
-		}
-		if s.Open {
-			continue
-		}
-		vacant--
-		if hasWork(rules, status, s.Slot) && !occupied.contains(s.Slot) && !visit(s.Slot) {
+	for _, slot := range l.Vacant() {
+		if hasWork(rules, status, slot) && !occupied.contains(slot) && !visit(slot) {
 			return
 		}
 	}

@@ -29,7 +29,14 @@ func (c *coder) require(ok bool) bool {
 }
 
 func (c *coder) write(v uint64, n int) {
-	c.pending, c.held = c.pending<<n|v, c.held+n
+	if c.held+n > 64 {
+		c.flush()
+	}
+	c.pending, c.held = c.pending<<(n&63)|v, c.held+n
+}
+
+// flush moves the whole bytes that have been written into data.
+func (c *coder) flush() {
 	for ; c.held >= 8; c.held -= 8 {
 		c.data = append(c.data, byte(c.pending>>(c.held-8)))
 	}
@@ -52,10 +59,11 @@ func (c *coder) bits(v uint64, n int) uint64 {
 }
 
 func (c *coder) flag(set bool) bool {
-	if set && !c.reading {
-		return c.bits(1, 1) == 1
+	if c.reading {
+		return c.bits(0, 1) == 1
 	}
-	return c.bits(0, 1) == 1
+	c.write(uint64(oneIf(set)), 1)
+	return set
 }
 
 // number codes n+1 after as many zeros as that has further bits: 0 takes one bit, 1 and 2 take
@@ -136,6 +144,7 @@ func (c *coder) pad() {
 	if c.reading {
 		c.require(len(c.data) == 0 && c.bits(0, c.held) == 0)
 	} else {
-		c.bits(0, -c.held&7)
+		c.write(0, -c.held&7)
+		c.flush()
 	}
 }

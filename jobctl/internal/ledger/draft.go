@@ -73,6 +73,22 @@ func (d *Draft) IsOpen(a Attempt) bool {
 	return s != nil && s.Open && s.Number == a.Number
 }
 
+// Vacant returns, in order, the slots whose latest attempt is settled and that have not ended.
+func (d *Draft) Vacant() []int32 {
+	vacant := make([]int32, 0, d.length-d.open)
+	for _, list := range [...][]Slot{d.slots, d.added} {
+		for i := 0; i < len(list) && len(vacant) < cap(vacant); i++ {
+			if s := &list[i]; !s.Open && !s.ended {
+				vacant = append(vacant, s.Slot)
+			}
+		}
+	}
+	if len(d.added) > 0 {
+		slices.Sort(vacant)
+	}
+	return vacant
+}
+
 // Slots yields, in order, the slots that have had an attempt and have not ended.
 func (d *Draft) Slots() iter.Seq[Slot] {
 	return func(yield func(Slot) bool) {
@@ -186,7 +202,7 @@ func (d *Draft) Clear() {
 
 // Done returns the next ledger: the stored one if nothing has changed, and nil if there is nothing
 // to remember. Beyond the budget it keeps only the corrections with the lowest keys, and the other
-// timers get their turn as those run out.
+// timers get their turn as those run out. The draft cannot be used afterwards.
 func (d *Draft) Done(budget int) *Ledger {
 	const alwaysKept = 16
 	if budget > 0 && len(d.kept) > alwaysKept && d.spareBits(budget) < 200*int64(len(d.kept)) {
@@ -194,7 +210,7 @@ func (d *Draft) Done(budget int) *Ledger {
 			delete(d.kept, key)
 		}
 	}
-	next := d.contents()
+	next := d.contents(d.mergeSlots())
 	switch {
 	case next.Header == Header{Owner: d.Owner} && d.length == 0 && next.sameRecords(&Ledger{}):
 		return nil
@@ -207,13 +223,9 @@ func (d *Draft) Done(budget int) *Ledger {
 	return &done
 }
 
-// contents returns the next ledger, with the stored table. Its empty maps and lists are nil, so
+// contents returns the next ledger, with those slots and the stored table. Its empty maps and lists are nil, so
 // that reflect.DeepEqual, in users' tests, agrees with Equal.
-func (d *Draft) contents() Ledger {
-	slots := d.slots
-	if d.edited {
-		slots = slices.AppendSeq(slices.Grow([]Slot(nil), d.length), d.Slots())
-	}
+func (d *Draft) contents(slots []Slot) Ledger {
 	return Ledger{
 		d.Header, slots, nilIfEmpty(d.histories), nilIfEmpty(d.stopped), nilIfEmpty(d.adopted),
 		nilIfEmpty(d.kept), d.open, d.stored.table,
@@ -276,6 +288,29 @@ func oneIf(condition bool) int {
 
 func (d *Draft) edit() {
 	if !d.edited {
-		d.slots, d.histories, d.edited = slices.Clone(d.slots), maps.Clone(d.histories), true
+		room := make([]Slot, 0, len(d.slots)+len(d.slots)/32) // so that Done can mostly add to this copy
+		d.slots, d.histories, d.edited = append(room, d.slots...), maps.Clone(d.histories), true
 	}
+}
+
+// mergeSlots returns the slots that have not ended, in order. It uses up the draft's own copy of them.
+func (d *Draft) mergeSlots() []Slot {
+	if !d.edited {
+		return d.slots
+	}
+	if d.length == 0 {
+		return nil
+	}
+	if len(d.added) > 0 && len(d.slots) > 0 && d.added[0].Slot < d.slots[len(d.slots)-1].Slot {
+		return slices.AppendSeq(make([]Slot, 0, d.length), d.Slots())
+	}
+	kept := slices.Grow(d.slots[:0], d.length)
+	for _, list := range [...][]Slot{d.slots, d.added} {
+		for _, s := range list {
+			if !s.ended {
+				kept = append(kept, s)
+			}
+		}
+	}
+	return kept
 }
