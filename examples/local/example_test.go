@@ -15,6 +15,9 @@ func ExampleRun() {
 	spec := local.Tasks(3, 3, 0)
 	spec.Extensions.RunTimeoutSeconds = jobctl.Ptr[int64](1) // for each try
 	spec.ActiveDeadlineSeconds = jobctl.Ptr[int64](60)       // for all the work
+	spec.PodFailurePolicy = &jobctl.PodFailurePolicy{Rules: []jobctl.FailureRule{
+		{Action: jobctl.FailIndex, OnExitCodes: &jobctl.ExitCodes{Operator: jobctl.In, Values: []int32{65}}},
+	}}
 	status, err := local.Run(context.Background(), spec, func(ctx context.Context, index int) error {
 		if index == 1 {
 			<-ctx.Done()

@@ -1,6 +1,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,15 +28,15 @@ type failure struct {
 const maxFailures = 10
 
 func (f *failures) note(ctx context.Context, pod jobctl.Creation, err error) {
-	if err == nil && pod.Failures == 0 && f.retries != nil {
+	if err == nil && pod.Failures == 0 && f.retries != nil && ctx.Err() == nil {
 		return // it has no earlier failure to make up for
 	}
 	var reason stopped
-	if errors.As(context.Cause(ctx), &reason) && err != nil {
-		if jobctl.Reason(reason) != jobctl.ReasonRunTimeout {
-			return // it only did as it was told
-		}
-		err = fmt.Errorf("%w: %w", reason, err)
+	switch wasStopped := errors.As(context.Cause(ctx), &reason); {
+	case jobctl.Reason(reason) == jobctl.ReasonRunTimeout:
+		err = fmt.Errorf("%w: %w", reason, cmp.Or(err, errors.New("it returned too late")))
+	case wasStopped && err != nil:
+		return // it only did as it was told
 	}
 
 	f.mu.Lock()

@@ -205,3 +205,10 @@ func TestAnUnknownFunctionIsAnError(t *testing.T) {
 		assert.Zero(t, job.Status.Failed)
 	}
 }
+
+func TestATaskThatSucceedsAfterItsTimeoutIsNamedInTheError(t *testing.T) {
+	spec := local.Tasks(1, 1, 0)
+	spec.Extensions.RunTimeoutSeconds = jobctl.Ptr[int64](1)
+	_, err := local.Run(t.Context(), spec, func(ctx context.Context, _ int) error { <-ctx.Done(); return nil })
+	require.ErrorContains(t, err, "task 0: the task was stopped: RunTimeout")
+}

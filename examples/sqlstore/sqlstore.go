@@ -10,6 +10,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
 	"regexp"
 	"sync"
 	"time"
@@ -84,6 +85,9 @@ func (s *Store) Load(ctx context.Context) ([]drive.Record, error) {
 	for reached := false; s.conn == nil; reached = true {
 		if err := s.connect(ctx); err != nil && !reached {
 			return nil, fmt.Errorf("%s: %w", s.name, err)
+		}
+		if s.conn == nil && !reached {
+			slog.InfoContext(ctx, s.name+": another program leads, so this one waits")
 		}
 		if s.conn == nil {
 			select {

@@ -18,7 +18,7 @@ func paced(job jobctl.Job, snapshot jobctl.Snapshot) (jobctl.Plan, error) {
 }
 
 func TestPacingBreaksNothing(t *testing.T) {
-	histories := jobtest.HistoriesOf(paced, jobtest.AllFeatures&^jobtest.OnFailure, sim.AllFaults)
+	histories := jobtest.HistoriesOf(paced, jobtest.AllFeatures, sim.AllFaults)
 	rapid.Check(t, func(t *rapid.T) {
 		if err := histories.Draw(t, "history").Check(jobtest.AllInvariants); err != nil {
 			t.Fatal(err)
