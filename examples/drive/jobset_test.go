@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -212,6 +213,87 @@ func TestEachAttemptStartsAndCountsOnceThroughFailuresAndCrashes(t *testing.T) {
 	}
 	assert.Len(t, pods, 40)
 	assert.True(t, b.runs(0)())
+}
+
+// Each set needs five of the eight places, and its workers would keep four of them for ever.
+func TestSetsThatEachFitThePoolDoNotStarveEachOther(t *testing.T) {
+	done, failure := sim.Fate{Duration: 10 * time.Second}, sim.Fate{Duration: 10 * time.Second, ExitCode: 1}
+	retrying := training("a", "")
+	retrying.JobSet.ReplicatedJobs[1].Template.Spec.BackoffLimit = jobctl.Ptr[int32](1)
+	for name, c := range map[string]struct {
+		first drive.Definition
+		fate  sim.Fate
+		// launches has the times of the launchers' Pods in the sets a, b and c.
+		launches [3][]time.Duration
+	}{
+		"at once":         {training("a", ""), done, [3][]time.Duration{{1}, {16}, {31}}},
+		"after a retry":   {retrying, failure, [3][]time.Duration{{1, 21}, {36}, {51}}},
+		"after a restart": {training("a", `"failurePolicy": {"maxRestarts": 1}`), failure, [3][]time.Duration{{1, 17}, {32}, {47}}},
+		"resumed":         {training("a", `"suspend": true`), done, [3][]time.Duration{{31}, {1}, {16}}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			var memory drive.Memory
+			s := newScript(launches(c.fate, done))
+			created, live := podLog(s)
+			note := s.OnEvent
+			s.OnEvent = func(e sim.Event) {
+				note(e)
+				assert.LessOrEqual(t, *live, 8)
+			}
+			options := func() drive.Options { return drive.Options{Executor: s, Store: memory.Store(), Pool: 8} }
+			s.play(t, open(t, options(), c.first, training("b", ""), training("c", "")), 5*time.Second)
+			loop := open(t, options())
+			if name == "resumed" {
+				s.at(6*time.Second, func() { require.NoError(t, loop.Update(t.Context(), training("a", ""))) })
+			}
+			s.play(t, loop, time.Hour)
+			for i, key := range []string{"a", "b", "c"} {
+				assert.Equal(t, jobset.Completed, setStatus(t, loop, key).TerminalState, key)
+				assert.Equal(t, c.launches[i], created[key+"-launcher-0"], key)
+			}
+		})
+	}
+}
+
+func TestSetsThatEachFitThePoolAllEnd(t *testing.T) {
+	policies := []string{
+		`"failurePolicy": {"maxRestarts": 9}`,
+		`"failurePolicy": {"maxRestarts": 9, "rules": [{"action": "RestartJob"}]}`,
+		`"failurePolicy": {"maxRestarts": 9, "restartStrategy": "BlockingRecreate"}, "extensions": {"backoff": {}}`,
+	}
+	for seed := range uint64(100) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		seconds := func(below int) time.Duration { return time.Duration(random.IntN(below)) * time.Second }
+		s := newScript(func(run sim.Run) sim.Fate {
+			fate := sim.Fate{Pending: seconds(3), Duration: seconds(20), Stopping: seconds(4)}
+			if random.IntN(5) == 0 {
+				fate.ExitCode = 1
+			} else if strings.Contains(run.Job, "workers") {
+				fate.Duration = sim.Forever
+			}
+			return fate
+		})
+		var sets []drive.Definition
+		for _, key := range []string{"a", "b", "c", "d"} {
+			d, size := training(key, policies[random.IntN(len(policies))]), 1+random.Int32N(3)
+			workers := &d.JobSet.ReplicatedJobs[0].Template.Spec
+			workers.Parallelism, workers.Completions, workers.BackoffLimit = &size, &size, jobctl.Ptr(random.Int32N(2))
+			sets = append(sets, d)
+		}
+		loop := open(t, drive.Options{Executor: s, Pool: 7 + random.IntN(4)}, sets...)
+		paused, at := sets[random.IntN(len(sets))], time.Duration(0)
+		for _, suspend := range []bool{true, false} {
+			at += time.Second + seconds(20)
+			s.at(at, func() {
+				paused.JobSet.Suspend = &suspend
+				require.NoError(t, loop.Update(t.Context(), paused))
+			})
+		}
+		s.play(t, loop, 100*time.Hour)
+		for _, d := range sets {
+			require.NotEmpty(t, setStatus(t, loop, d.Key).TerminalState, "set %s, seed %d", d.Key, seed)
+		}
+	}
 }
 
 func TestASetsDataIsStoredOnce(t *testing.T) {

@@ -10,7 +10,8 @@ import (
 	"github.com/jobplan/jobplan/jobctl"
 )
 
-// Claim is what one Job wants of the pool.
+// Claim is what one Job wants of the pool. A set's children have their claims together, in the set's turn.
+// The set's own claim follows them, and keeps places free for the Pods that they have yet to ask for.
 type Claim struct {
 	// Key and Data are the object's.
 	Key  string
@@ -41,7 +42,7 @@ const waitsForShare = string(jobctl.ReasonNoCapacity)
 
 // pool keeps the Jobs' shares. Its cost follows the claims that Allot looks at.
 type pool struct {
-	claims  list.List // of every Job that may yet have Pods, oldest first
+	claims  list.List // of every Job and set that may yet have Pods, oldest first
 	holders []*claim  // those that have Pods or a share, each once
 	// turn stands in the agenda for the next call of Allot, so that the steps before it need only one.
 	turn entry
@@ -55,6 +56,8 @@ type claim struct {
 	granted jobctl.Share
 	lent    int
 	holds   bool
+	// rank is the claim's place in line when Allot last looked at it.
+	rank int
 }
 
 func (c *claim) held() int { return max(c.InUse, c.granted.Pods, c.lent) }
@@ -78,7 +81,7 @@ func (l *Loop) shareOf(e *entry) *jobctl.Share {
 	}
 }
 
-// claimFirst makes a Job's claim before its first step, so that it keeps its turn however slow that is.
+// claimFirst makes an object's claim before its first step, so that it keeps its turn however slow that is.
 func (l *Loop) claimFirst(e *entry) {
 	if l.options.Pool > 0 && e.Job != nil {
 		var plan jobctl.Plan
@@ -86,21 +89,38 @@ func (l *Loop) claimFirst(e *entry) {
 			plan, _ = jobctl.Reconcile(*e.Job, jobctl.Snapshot{Now: l.now(), Share: &jobctl.Share{Pods: e.inUse}})
 		}
 		l.claim(e, max(plan.Demand, e.inUse), plan.MinShare)
+	} else {
+		l.claim(e, 0, 0)
 	}
 }
 
-// claim records what a Job has and wants, between its steps.
+// enqueue gives an object a claim: last in line, or last among its set's children.
+func (p *pool) enqueue(e *entry) *claim {
+	c := &claim{entry: e}
+	c.element, e.claim = p.claims.PushBack(c), c
+	if e.owner != nil && e.owner.claim != nil {
+		p.claims.MoveBefore(c.element, e.owner.claim.element)
+	}
+	for _, child := range e.children { // of a set that resumes
+		if child.claim != nil {
+			p.claims.MoveBefore(child.claim.element, c.element)
+		}
+	}
+	return c
+}
+
+// claim records what a Job has and wants, between its steps. A set's demand is left to allot.
 func (l *Loop) claim(e *entry, demand, minShare int) {
 	p, c := &l.pool, e.claim
-	over := e.removed || e.Finished() && e.inUse == 0
-	if l.options.Pool == 0 || e.Job == nil || c == nil && over {
+	over := e.removed || e.Finished() && e.inUse == 0 || e.isSet() && e.setIsIdle()
+	if l.options.Pool == 0 || e.Job == nil && !e.isSet() || c == nil && over {
 		return
 	}
 	if c == nil {
-		c = &claim{entry: e}
-		c.element, e.claim = p.claims.PushBack(c), c
+		c = p.enqueue(e)
 	}
-	if c.Demand != demand || c.InUse != e.inUse || c.MinShare != minShare || !bytes.Equal(c.Data, e.Data) || c.lent > c.granted.Pods || over {
+	changed := c.Demand != demand || c.InUse != e.inUse || c.MinShare != minShare || !bytes.Equal(c.Data, e.Data)
+	if changed || e.isSet() || c.lent > c.granted.Pods || over {
 		l.push(&p.turn)
 	}
 	c.Claim, c.lent = Claim{Key: e.Key, Data: e.Data, Demand: demand, InUse: e.inUse, MinShare: minShare}, 0
@@ -117,8 +137,13 @@ func (l *Loop) claim(e *entry, demand, minShare int) {
 func (l *Loop) allot() {
 	p := &l.pool
 	l.options.Allot(l.options.Pool, func(yield func(*Claim) bool) {
-		for element := p.claims.Front(); element != nil; element = element.Next() {
-			if c := element.Value.(*claim); c.Demand+c.InUse > 0 {
+		for rank, element := 0, p.claims.Front(); element != nil; rank, element = rank+1, element.Next() {
+			c := element.Value.(*claim)
+			if c.entry.isSet() {
+				c.Demand = c.entry.placesToKeep()
+			}
+			if c.Demand+c.InUse > 0 {
+				c.rank = rank
 				p.hold(c)
 				if !yield(&c.Claim) {
 					return
@@ -127,6 +152,8 @@ func (l *Loop) allot() {
 		}
 	})
 
+	// Free places go in turn, or those that a set has kept for a new child could go to a later set.
+	slices.SortFunc(p.holders, func(a, b *claim) int { return a.rank - b.rank })
 	free := l.options.Pool
 	for _, c := range p.holders {
 		free -= max(c.InUse, c.lent, min(c.granted.Pods, c.Share.Pods))

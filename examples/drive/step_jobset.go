@@ -1,6 +1,7 @@
 package drive
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 
@@ -65,10 +66,39 @@ func (e *entry) concernsSet(next *standing) bool {
 	return child.Suspended || child != e.asChild(nil)
 }
 
+// setIsIdle reports whether a set has no use for the pool. One that is suspended loses its turn, since later
+// sets may meanwhile have started workers that stay until they get the rest of their places.
+func (e *entry) setIsIdle() bool {
+	suspend := e.JobSet.Spec.Suspend
+	return e.damaged || e.Deleted != "" || suspend != nil && *suspend
+}
+
+// placesToKeep returns how many Pods a set's children may need at once, beyond those that they claim now.
+// If a later set got the place of a launcher that has yet to start or is retried, the workers of both would
+// wait for ever.
+func (e *entry) placesToKeep() (pods int) {
+	statuses := e.JobSet.Status.ReplicatedJobsStatus
+	for i, role := range e.JobSet.Spec.ReplicatedJobs {
+		left := *cmp.Or(role.Replicas, jobctl.Ptr[int32](1))
+		if i < len(statuses) {
+			left -= statuses[i].Succeeded
+		}
+		size := jobset.ChildOf(jobctl.Job{Spec: role.Template.Spec}, 0)
+		pods += int(left) * int(min(size.Parallelism, size.Completions))
+	}
+	for _, child := range e.children {
+		if child.claim != nil {
+			pods -= child.claim.Demand
+		}
+	}
+	return max(0, pods)
+}
+
 // changeChildren carries out all of a saved plan but its creations.
 func (l *Loop) changeChildren(owner *entry, set *jobset.JobSet, plan *jobset.Plan) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.claim(owner, 0, 0) // a set that resumes must have its new turn before its children ask for Pods
 	for _, d := range plan.Delete {
 		l.deleteChild(owner, attemptID(d.Ref), string(d.Reason))
 	}
