@@ -98,7 +98,7 @@ func (l *Loop) step(ctx context.Context, e *entry) {
 	}
 	e.stepping = true
 	step := &stepContext{ctx, l, e.Object}
-	o, share := &step.object, l.shareOf(e)
+	o, share, polled := &step.object, l.shareOf(e), e.polled
 	l.mu.Unlock()
 	var out outcome
 	var err error
@@ -119,6 +119,9 @@ func (l *Loop) step(ctx context.Context, e *entry) {
 	if err != nil && ctx.Err() != nil {
 		e.stepping = false // Run is ending, which is no fault of the object's
 		return
+	}
+	if polled {
+		l.answerPoll(e)
 	}
 	l.conclude(e, out, err)
 }

@@ -215,6 +215,48 @@ func TestEachAttemptStartsAndCountsOnceThroughFailuresAndCrashes(t *testing.T) {
 	assert.True(t, b.runs(0)())
 }
 
+// stoppedClock is no Simulator, so a Loop on it steps its objects at once.
+type stoppedClock time.Time
+
+func (c stoppedClock) Now() time.Time { return time.Time(c) }
+
+func (stoppedClock) Wait(ctx context.Context, _ time.Time) error {
+	<-ctx.Done()
+	return ctx.Err()
+}
+
+// The Pods end while the Loop is down. It then hears last of the one that ended first.
+func TestVerdictsCountInTheOrderInWhichPodsEnded(t *testing.T) {
+	for first, want := range map[string]jobctl.State{"launcher": jobset.Completed, "workers": jobset.Failed} {
+		var memory drive.Memory
+		s := newScript(func(run sim.Run) sim.Fate {
+			fate := sim.Fate{Duration: time.Minute}
+			if !strings.Contains(run.Job, first) {
+				fate.Duration += time.Millisecond
+			}
+			if strings.Contains(run.Job, "workers") {
+				fate.ExitCode = 1
+			}
+			return fate
+		})
+		s.play(t, open(t, drive.Options{Executor: s, Store: memory.Store()}, training("train", "")), time.Second)
+
+		b := newBackend()
+		b.cluster, b.hook = s.Cluster, func(ctx context.Context, call string) error {
+			if call == "observe" && drive.ObjectOf(ctx).Role() == first {
+				time.Sleep(20 * time.Millisecond)
+			}
+			return nil
+		}
+		s.Advance(midnight.Add(time.Hour))
+		loop := open(t, drive.Options{Executor: b, Store: memory.Store(), Clock: stoppedClock(s.Now())})
+		running(t, loop)
+		o, err := loop.Wait(t.Context(), "train")
+		require.NoError(t, err)
+		assert.Equal(t, want, o.JobSet.Status.TerminalState, "the %s ended first", first)
+	}
+}
+
 // Each set needs five of the eight places, and its workers would keep four of them for ever.
 func TestSetsThatEachFitThePoolDoNotStarveEachOther(t *testing.T) {
 	done, failure := sim.Fate{Duration: 10 * time.Second}, sim.Fate{Duration: 10 * time.Second, ExitCode: 1}

@@ -132,6 +132,11 @@ type entry struct {
 	owner    *entry
 	children []*entry // oldest first
 
+	// poll is a set's, and polled says that it waits for a step of this child. decided is as in a standing.
+	poll    *poll
+	polled  bool
+	decided time.Time
+
 	// inUse is how many places the Job's Pods take up.
 	inUse int
 	claim *claim

@@ -44,6 +44,8 @@ type standing struct {
 	JobSet  *jobset.Status `json:"jobSet,omitempty"`
 	Tally   Tally          `json:"tally,omitzero"`
 	Deleted string         `json:"deleted,omitempty"`
+	// Decided is when the Pod ended that gave a set's child its verdict, if one did.
+	Decided time.Time `json:"decided,omitzero"`
 }
 
 func (e *entry) definition(o *Object) *definition {
@@ -67,7 +69,7 @@ func (e *entry) definition(o *Object) *definition {
 }
 
 func (e *entry) standing() standing {
-	s := standing{InUse: e.inUse, Tally: e.Tally}
+	s := standing{InUse: e.inUse, Tally: e.Tally, Decided: e.decided}
 	switch {
 	case e.saving != nil:
 		s = *e.saving
@@ -83,7 +85,7 @@ func (e *entry) standing() standing {
 }
 
 func (e *entry) setStanding(s *standing) {
-	e.inUse, e.Tally = s.InUse, s.Tally
+	e.inUse, e.Tally, e.decided = s.InUse, s.Tally, s.Decided
 	if e.Job != nil {
 		e.Job.Status = s.Job
 	}

@@ -9,8 +9,13 @@ import (
 )
 
 func (l *Loop) stepJob(ctx context.Context, e *entry, job jobctl.Job, share *jobctl.Share) (outcome, error) {
-	plan, err := Step(ctx, &job, podsOf{l.options.Executor, l, share}, func(ctx context.Context, _ jobctl.Job, plan jobctl.Plan) error {
-		return l.saveAndReport(ctx, e, &standing{Job: plan.Status, InUse: plan.InUse}, plan.Transitions)
+	pods := &podsOf{Executor: l.options.Executor, loop: l, share: share}
+	plan, err := Step(ctx, &job, pods, func(ctx context.Context, before jobctl.Job, plan jobctl.Plan) error {
+		next := standing{Job: plan.Status, InUse: plan.InUse, Decided: e.decided}
+		if _, judged := before.Status.Verdict(); !judged && e.attempt > 0 {
+			next.Decided = decidedAt(&plan, &pods.seen)
+		}
+		return l.saveAndReport(ctx, e, &next, plan.Transitions)
 	})
 	if unreadable := (*jobctl.UnreadableError)(nil); errors.As(err, &unreadable) {
 		l.countPods(ctx, e, job)
@@ -49,15 +54,17 @@ type podsOf struct {
 	Executor
 	loop  *Loop
 	share *jobctl.Share
+	seen  jobctl.Snapshot // the latest
 }
 
-func (p podsOf) Observe(ctx context.Context, job jobctl.Job) (jobctl.Snapshot, error) {
+func (p *podsOf) Observe(ctx context.Context, job jobctl.Job) (jobctl.Snapshot, error) {
 	asked := p.loop.now()
 	snapshot, err := p.Executor.Observe(ctx, job)
 	snapshot.Now, snapshot.Lag = p.loop.date(asked, snapshot.Lag)
 	if p.share != nil {
 		snapshot.Share = p.share
 	}
+	p.seen = snapshot
 	return snapshot, err
 }
 

@@ -10,7 +10,15 @@ import (
 )
 
 func (l *Loop) stepJobSet(ctx context.Context, e *entry, set jobset.JobSet) (outcome, error) {
+	polling, polled := l.endPoll(e)
 	plan, err := jobset.Reconcile(set, l.observeChildren(e))
+	// A simulation steps Jobs before sets anyway, and a child whose step hangs must not hold up Cancel.
+	if endsAttempt(&plan) && !polled && l.simulator == nil && set.Spec.Extensions.Stop == nil {
+		if !polling {
+			l.startPoll(e)
+		}
+		return outcome{wait: string(jobset.ReasonJobsUnseen)}, nil
+	}
 	if err == nil && (plan.Changed || len(plan.Create) > 0) {
 		err = l.saveAndReport(ctx, e, &standing{JobSet: &plan.Status}, plan.Transitions)
 	}
@@ -47,11 +55,12 @@ func (l *Loop) observeChildren(set *entry) jobset.Snapshot {
 
 // asChild describes a set's child with the given status or, if that is nil, with its own.
 func (e *entry) asChild(s *standing) jobset.Child {
-	job := *e.Job
+	job, decided := *e.Job, e.decided
 	if s != nil {
-		job.Status = s.Job
+		job.Status, decided = s.Job, s.Decided
 	}
 	child := jobset.ChildOf(job, e.attempt)
+	child.Decided = cmp.Or(decided, child.Decided)
 	child.Deleting, child.Released = e.Deleted != "", e.released
 	return child
 }
