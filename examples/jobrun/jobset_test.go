@@ -98,6 +98,8 @@ func TestASetIsSuspendedAndResumedByEdits(t *testing.T) {
 	assert.Equal(t, exitError, got.status)
 	assert.Contains(t, got.err, "spec.replicatedJobs[1].template.spec.template.spec.containers[0].command[2]: cannot be changed (the state has this JobSet")
 	assert.Contains(t, simulate(simulatedSet("suspend: true"), flags...).out, "jobset/train can make no more progress (SuspendedJobs)")
-	assert.Contains(t, simulate(simulatedSet(""), flags...).out, "00:01:10Z  jobset/train Completed")
+	resumed := simulate(simulatedSet(""), flags...).out
+	assert.Contains(t, resumed, "00:01:10Z  jobset/train Completed")
+	assert.NotContains(t, resumed, "can make no more progress")
 	assert.Contains(t, simulate(simulatedSet(""), flags...).out, "it has finished, and is not run again")
 }

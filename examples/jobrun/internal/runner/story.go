@@ -91,6 +91,7 @@ func (r *Runner) afterJobStep(j *Job, o *drive.Object) (wake time.Time) {
 	case j.endless || r.simulated() && r.hopeless(j):
 		r.giveUp(j)
 		busy, wake = false, time.Time{}
+	case j.Set != nil && wait == jobctl.ReasonSuspended: // its set says so, or is about to resume it
 	case !busy && j.wait != o.Wait:
 		r.say(&j.subject, Event{What: stalled, Reason: o.Wait, Tone: Unfinished})
 	case wait == jobctl.ReasonRetryDelay:
