@@ -18,7 +18,7 @@ spec:
       - name: controller
         # Build this from the Dockerfile here. It is not published, so it is never pulled:
         # load it onto the nodes, or name your own registry and drop the pull policy.
-        image: jobplan-controller:v0.1.0
+        image: jobplan-controller:v0.2.0
         imagePullPolicy: Never
         args: ["-metrics-address=:8080", "-health-address=:8081"]
         ports:

@@ -16,6 +16,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
@@ -177,6 +178,19 @@ func TestATrainingRun(t *testing.T) {
 			s.exit(0, launcher)
 			s.edit("spec: {coordinator: null}")
 			s.awaitProgress("Completed")
+		},
+		"a hold ends when the Job that caused it has gone": func(t *testing.T, s *scene) {
+			s.train(cluster.Run, "")
+			name := s.trainers(0, 3)[0].Labels[batchv1.JobNameLabel]
+			patch := func(text string) {
+				_, err := s.jobs.Patch(t.Context(), name, types.MergePatchType, []byte(text), metav1.PatchOptions{})
+				require.NoError(t, err)
+			}
+			patch(`{"metadata": {"annotations": {"` + jobset.AttemptKey + `": null}}}`)
+			s.awaitProgress("InvalidSpec")
+			patch(`{"metadata": {"finalizers": null}}`)
+			require.NoError(t, s.jobs.Delete(t.Context(), name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
+			s.awaitProgress("Failed")
 		},
 		"on hold, it lets its namespace go": func(_ *testing.T, s *scene) {
 			s.train(cluster.Run, "")

@@ -16,6 +16,7 @@ import (
 	"github.com/jobplan/jobplan/cronctl"
 	"github.com/jobplan/jobplan/examples/kube"
 	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobset"
 )
 
 // Schedule is the schedule of an owner, whose runs are objects of type R.
@@ -34,7 +35,7 @@ type Schedule[R client.Object] struct {
 // Schedules has a manager run the schedule of each owner of type O. Both O and R must be in its scheme.
 //
 // describe is called as for [Jobs]. verdict says how a run stands, as jobctl.Status.Verdict does: it
-// has ended if the condition's type is Complete or Failed. Any LastTransitionTime says when.
+// has ended if the condition's type is Complete, a set's Completed, or Failed. Any LastTransitionTime says when.
 func Schedules[O, R client.Object](mgr manager.Manager, describe func(owner O) Schedule[R], verdict func(run R) (jobctl.Condition, bool), options Options) error {
 	var (
 		owner O
@@ -44,9 +45,7 @@ func Schedules[O, R client.Object](mgr manager.Manager, describe func(owner O) S
 		owner: empty(owner), child: empty(run),
 		read: func(c *child, object client.Object) {
 			c.kept = c.owned()
-			if end, ok := verdict(object.(R)); ok && (end.Type == jobctl.Complete || end.Type == jobctl.Failed) {
-				c.ending = &end
-			}
+			c.ending = endingOf(verdict(object.(R)))
 		},
 		step: func(ctx context.Context, s *step) error { return describe(s.edit().(O)).run(ctx, cronStep{s}) },
 	}}
@@ -124,13 +123,21 @@ func (s cronStep) runSnapshot(lag time.Duration) cronctl.Snapshot {
 		list := &snapshot.Running
 		if c.ending != nil {
 			list, run.Finished = &snapshot.Failed, c.ending.LastTransitionTime
-			if c.ending.Type == jobctl.Complete {
+			if c.ending.Type != jobctl.Failed {
 				list = &snapshot.Succeeded
 			}
 		}
 		*list = append(*list, run)
 	}
 	return snapshot
+}
+
+// endingOf returns a run's verdict if that ends it, and otherwise nil.
+func endingOf(verdict jobctl.Condition, judged bool) *jobctl.Condition {
+	if judged && (verdict.Type == jobctl.Complete || verdict.Type == jobset.Completed || verdict.Type == jobctl.Failed) {
+		return &verdict
+	}
+	return nil
 }
 
 // storeCronStatus tells of skipped ticks in the write that skips them. An event could be lost in a crash.

@@ -154,7 +154,9 @@ func (s setStep) snapshot(lag time.Duration) jobset.Snapshot {
 			listed = *c.inSet
 			listed.Deleting, listed.Released = listed.Deleting || c.gone, c.gone || c.finalizer == ""
 		}
-		snapshot.Children = append(snapshot.Children, listed)
+		if !c.gone || listed.Disowned || listed.Attempt > 0 { // or a Job that had lost its attempt would hold the set for ever
+			snapshot.Children = append(snapshot.Children, listed)
+		}
 	}
 	return snapshot
 }

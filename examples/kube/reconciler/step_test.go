@@ -22,6 +22,8 @@ import (
 
 	"github.com/jobplan/jobplan/examples/kube"
 	v1 "github.com/jobplan/jobplan/examples/kube/crd/v1"
+	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/jobset"
 )
 
 // rig is a reconciler of one batch/v1 Job, with an API server that answers at once. A Pod that
@@ -188,5 +190,13 @@ func BenchmarkStep(b *testing.B) {
 			}
 			require.Len(b, g.pods, int(n))
 		})
+	}
+}
+
+func TestARunEndsAsAJobOrASetDoes(t *testing.T) {
+	for state, ends := range map[jobctl.State]bool{
+		jobctl.Complete: true, jobset.Completed: true, jobctl.Failed: true, jobctl.FailureTarget: false, jobctl.SuccessCriteriaMet: false,
+	} {
+		assert.Equal(t, ends, endingOf(jobctl.Condition{Type: state}, true) != nil, state)
 	}
 }
