@@ -22,7 +22,7 @@ func NewPod(object *batchv1.Job, job jobctl.Job, creation jobctl.Creation) *core
 
 // OwnerReference returns the reference that makes a Job the controller of a Pod.
 func OwnerReference(object *batchv1.Job) metav1.OwnerReference {
-	return *metav1.NewControllerRef(object, batchv1.SchemeGroupVersion.WithKind("Job"))
+	return metav1.OwnerReference{APIVersion: "batch/v1", Kind: "Job", Name: object.Name, UID: object.UID, Controller: new(true), BlockOwnerDeletion: new(true)}
 }
 
 // StampPod is [NewPod] for a custom resource: it leaves the namespace and the

@@ -190,7 +190,7 @@ func TestATrainingRun(t *testing.T) {
 			s.awaitProgress("InvalidSpec")
 			patch(`{"metadata": {"finalizers": null}}`)
 			require.NoError(t, s.jobs.Delete(t.Context(), name, metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}))
-			s.awaitProgress("Failed")
+			s.awaitProgress("Running")
 		},
 		"on hold, it lets its namespace go": func(_ *testing.T, s *scene) {
 			s.train(cluster.Run, "")

@@ -43,10 +43,11 @@ func Parse(text string) (*Ledger, error) {
 
 // runLength returns how many slots, from the first, follow each other and are alike.
 func (l *Ledger) runLength(slots []Slot) int32 {
-	next, n := slots[0], 1
+	first, n := &slots[0], 1
 	for ; n < len(slots); n++ {
-		next.Slot++
-		if slots[n] != next || l.histories != nil && l.histories[next.Slot] != l.histories[slots[0].Slot] {
+		s := &slots[n]
+		if s.Slot != first.Slot+int32(n) || s.Number != first.Number || s.Open != first.Open ||
+			l.histories != nil && l.histories[s.Slot] != l.histories[first.Slot] {
 			break
 		}
 	}
