@@ -48,15 +48,18 @@ func (systemClock) Wait(ctx context.Context, until time.Time) error {
 
 // timer is the state of the goroutine that waits on the Clock.
 type timer struct {
-	until  time.Time
-	cancel context.CancelFunc // is nil unless it waits
+	until   time.Time
+	waiting bool
+	// nap serves every wait until one is interrupted.
+	nap    context.Context
+	cancel context.CancelFunc
 	// virtual is a Simulator's time, which other goroutines may not ask for.
 	virtual time.Time
 	err     error
 }
 
 func (t *timer) interrupt() {
-	if t.cancel != nil {
+	if t.waiting {
 		t.cancel()
 	}
 }
@@ -118,17 +121,18 @@ func (l *Loop) simulate(ctx context.Context) {
 
 // sleep waits until an object is due, or until it is interrupted. It lets go of the lock meanwhile.
 func (l *Loop) sleep(ctx context.Context) error {
-	nap, cancel := context.WithCancel(ctx)
-	defer cancel()
-	until := l.agenda.next()
-	l.timer.until, l.timer.cancel = until, cancel
+	if l.timer.nap == nil || l.timer.nap.Err() != nil {
+		l.timer.nap, l.timer.cancel = context.WithCancel(ctx)
+	}
+	nap, until := l.timer.nap, l.agenda.next()
+	l.timer.until, l.timer.waiting = until, true
 	l.mu.Unlock()
 	err := l.options.Clock.Wait(nap, until)
 	if errors.Is(err, sim.ErrIdle) {
 		<-nap.Done()
 	}
 	l.mu.Lock()
-	l.timer.cancel = nil
+	l.timer.waiting = false
 	if l.simulator != nil {
 		l.timer.virtual = l.simulator.Now()
 	}

@@ -110,8 +110,8 @@ func (j *jobsOf) Observe(context.Context, cronctl.CronJob) (cronctl.Snapshot, er
 	if j.owner.pushed { // perhaps by an edit that this step has not seen
 		j.owner.shown = 0
 	}
-	s := cronctl.Snapshot{Running: make([]cronctl.Run, 0, len(children)), Now: j.now(), OnlyNew: j.onlyNew}
-	for _, e := range children {
+	s := cronctl.Snapshot{Now: j.now(), OnlyNew: j.onlyNew}
+	for i, e := range children {
 		run, verdict := e.asRun()
 		list := &s.Running
 		switch verdict.Type {
@@ -120,7 +120,7 @@ func (j *jobsOf) Observe(context.Context, cronctl.CronJob) (cronctl.Snapshot, er
 		case jobctl.Failed:
 			list = &s.Failed
 		}
-		*list = append(*list, run)
+		*list = append(slices.Grow(*list, len(children)-i), run)
 	}
 	return s, nil
 }
