@@ -139,7 +139,8 @@ func (c console) load(flags *pflag.FlagSet) ([]manifest.Object, error) {
 // outputFlag defines -o.
 func outputFlag(flags *pflag.FlagSet, asJSON *bool, about string) {
 	flags.FuncP("output", "o", "`FORMAT` is text, or json for "+about, func(format string) error {
-		if *asJSON = format == "json"; !*asJSON && format != "text" {
+		*asJSON = format == "json"
+		if !*asJSON && format != "text" {
 			return errors.New("it must be text or json")
 		}
 		return nil
@@ -149,7 +150,8 @@ func outputFlag(flags *pflag.FlagSet, asJSON *bool, about string) {
 // timeFlag defines a flag for an instant. One without an offset would be ambiguous.
 func timeFlag(flags *pflag.FlagSet, t *time.Time, name, about string) {
 	flags.Func(name, about, func(text string) (err error) {
-		if *t, err = time.Parse(time.RFC3339, text); err != nil {
+		*t, err = time.Parse(time.RFC3339, text)
+		if err != nil {
 			return errors.New("it must be a time in RFC 3339, such as 2030-01-31T09:00:00Z or 2030-01-31T09:00:00+01:00")
 		}
 		if t.Year() < 1900 || !t.Before(runner.LastTime) {

@@ -43,7 +43,8 @@ func (c console) run(args []string) (err error) {
 		return err
 	}
 	if o.stateDir != "" {
-		if o.Store, err = store.Open(o.stateDir); err != nil {
+		o.Store, err = store.Open(o.stateDir)
+		if err != nil {
 			return err
 		}
 		defer func() { err = cmp.Or(err, o.Store.Close()) }()
@@ -83,7 +84,8 @@ func parseRunFlags(flags *pflag.FlagSet, args []string) (o runOptions, err error
 	timeFlag(flags, &o.Start, "start", "for sim: the `TIME` at which the objects are created, in RFC 3339 (default now)")
 	flags.Func("for", "go on for this `DURATION`, such as 90m (default: until all has ended, or "+
 		runner.Span(runner.DefaultSpan)+" if a CronJob is simulated)", func(text string) (err error) {
-		if o.For, err = time.ParseDuration(text); err != nil || o.For <= 0 {
+		o.For, err = time.ParseDuration(text)
+		if err != nil || o.For <= 0 {
 			return errors.New("it must be a positive duration in h, m or s, such as 90m or 168h")
 		}
 		return nil
@@ -132,7 +134,8 @@ func (o *runOptions) parsePods(values []string) error {
 
 func executorFlag(flags *pflag.FlagSet, asProcesses *bool, about string) {
 	flags.Func("executor", about, func(name string) error {
-		if *asProcesses = name == "process"; !*asProcesses && name != "sim" {
+		*asProcesses = name == "process"
+		if !*asProcesses && name != "sim" {
 			return errors.New("it must be sim or process")
 		}
 		return nil

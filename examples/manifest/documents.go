@@ -96,7 +96,8 @@ func (s *scale) weigh(node *yaml.Node) (size, error) {
 		if !complete {
 			return size{}, fmt.Errorf("the anchor %.80q contains itself", node.Value)
 		}
-		if s.aliased += anchor.weight; s.aliased > maxAliased {
+		s.aliased += anchor.weight
+		if s.aliased > maxAliased {
 			return size{}, fmt.Errorf("has aliases that expand to more than %d MiB", maxAliased>>20)
 		}
 		return anchor, nil
@@ -174,7 +175,8 @@ func (p *jsonParser) value(depth int) (*yaml.Node, error) {
 	case string:
 		node.Value, node.Tag, node.Style = token, "!!str", yaml.DoubleQuotedStyle
 	case json.Delim:
-		if node.Kind = yaml.MappingNode; token == '[' {
+		node.Kind = yaml.MappingNode
+		if token == '[' {
 			node.Kind = yaml.SequenceNode
 		}
 		for p.decoder.More() {

@@ -168,7 +168,8 @@ func (o *Object) fill(root tree) (err error) {
 		o.CronJob = &cronctl.Spec{JobTemplate: &cronctl.JobTemplate{}}
 		into.Spec, path = o.CronJob, []string{"spec", "jobTemplate", "spec", "template"}
 	}
-	if o.written, err = convert(root, &into); err != nil {
+	o.written, err = convert(root, &into)
+	if err != nil {
 		return err
 	}
 	m := into.Metadata
@@ -230,7 +231,8 @@ func (o Object) MarshalJSON() ([]byte, error) {
 	if _, err := convert(settings, &spec); err != nil {
 		return nil, err
 	}
-	if root["spec"], err = json.Marshal(spec); err != nil {
+	root["spec"], err = json.Marshal(spec)
+	if err != nil {
 		return nil, err
 	}
 	return json.Marshal(root)

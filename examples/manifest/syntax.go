@@ -63,7 +63,8 @@ func syntaxError(err error, notJSON *Error, text []byte) *Error {
 // slipNear looks at the lines beside the blamed one too, since the parser may be off by one.
 func slipNear(blamed int, text []byte) (number int, cause string) {
 	for line := range bytes.Lines(text) {
-		if number++; number < blamed-1 || number > blamed+1 {
+		number++
+		if number < blamed-1 || number > blamed+1 {
 			continue
 		}
 		for _, slip := range slips {

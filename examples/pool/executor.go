@@ -190,7 +190,8 @@ func report(s *jobctl.Snapshot, job jobctl.Job, row Row) {
 	}
 	switch {
 	case !row.ended():
-		if pod.Ready = !row.Started.IsZero(); !pod.Ready {
+		pod.Ready = !row.Started.IsZero()
+		if !pod.Ready {
 			pod.Phase = jobctl.PhaseUnscheduled
 		}
 		s.Running = append(s.Running, pod)

@@ -40,7 +40,8 @@ func run(ctx context.Context, out io.Writer, items []string) error {
 	jobs := make([]jobctl.Job, len(items))
 	for i, item := range items {
 		// New gives each Job a selector of its own, so that they never share a Pod.
-		if jobs[i], err = jobctl.New(fmt.Sprintf("%s-%d", template.Name, i), rand.Text(), *template.Job); err != nil {
+		jobs[i], err = jobctl.New(fmt.Sprintf("%s-%d", template.Name, i), rand.Text(), *template.Job)
+		if err != nil {
 			return err
 		}
 		if err := executor.Add(jobs[i], "", withItem(template.Pod, item)); err != nil {

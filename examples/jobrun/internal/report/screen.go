@@ -91,7 +91,8 @@ func (s *screen) writeTime(t time.Time) {
 }
 
 func (s *screen) endLine() {
-	if s.text = append(s.text, '\n'); len(s.text) >= flushSize {
+	s.text = append(s.text, '\n')
+	if len(s.text) >= flushSize {
 		s.flush()
 	} else {
 		s.flushSoon(flushDelay)
@@ -102,7 +103,8 @@ func (s *screen) flushSoon(delay time.Duration) {
 	if s.due {
 		return
 	}
-	if s.due = true; s.timer != nil {
+	s.due = true
+	if s.timer != nil {
 		s.timer.Reset(delay)
 		return
 	}
@@ -118,14 +120,17 @@ func (s *screen) flush() {
 	frame := s.text
 	if s.footerShown || s.footer != nil {
 		s.frame = append(append(s.frame[:0], clearLine...), s.text...)
-		if s.footerShown = s.footer != nil; s.footerShown {
+		s.footerShown = s.footer != nil
+		if s.footerShown {
 			s.frame = AppendSafe(s.frame, shorten(s.footer(), s.footerWidth()))
 			s.flushSoon(2 * flushDelay) // it has a countdown
 		}
 		frame = s.frame
 	}
-	if s.text = s.text[:0]; len(frame) > 0 && s.err == nil {
-		if _, s.err = s.out.Write(frame); s.err != nil {
+	s.text = s.text[:0]
+	if len(frame) > 0 && s.err == nil {
+		_, s.err = s.out.Write(frame)
+		if s.err != nil {
 			s.fail(s.err)
 		}
 	}

@@ -152,7 +152,8 @@ func (s *Store) open() (err error) {
 			file.Close()
 		}
 	}()
-	if file, err = os.OpenFile(s.path, os.O_RDWR, 0); err != nil {
+	file, err = os.OpenFile(s.path, os.O_RDWR, 0)
+	if err != nil {
 		return err
 	}
 	if info, err := file.Stat(); err == nil && info.Size() == 0 {

@@ -26,7 +26,8 @@ func Main(run func(ctx context.Context, out io.Writer, items []string) error) {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	err := run(ctx, os.Stdout, items)
-	if stop(); err != nil {
+	stop()
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
@@ -60,7 +61,8 @@ func Finish(ctx context.Context, out io.Writer, object manifest.Object) (jobctl.
 // Queue makes a directory that has a file under todo for each item. A worker takes
 // an item by moving its file to taken, which only one of them can do.
 func Queue(items []string) (dir string, err error) {
-	if dir, err = os.MkdirTemp("", "queue"); err != nil {
+	dir, err = os.MkdirTemp("", "queue")
+	if err != nil {
 		return "", err
 	}
 	for _, state := range []string{"todo", "taken"} {
