@@ -76,7 +76,7 @@ func (a *audit) checkBusy(e *sim.Event) {
 	if a.terms.awaitsEnd && a.replacedEarly {
 		could -= a.terminating // a successor that was asked for before the edit may exist unseen
 	}
-	if a.share != nil && a.share.Pods-a.terminating < a.terms.gang {
+	if a.share != nil && a.share.Pods-a.terminating-len(a.recentAdoptions) < a.terms.gang {
 		return
 	} else if a.share != nil {
 		could = min(could, a.share.Pods-a.terminating)

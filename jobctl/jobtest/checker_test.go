@@ -226,3 +226,9 @@ func TestEachJobIsJudgedAlone(t *testing.T) {
 	require.ErrorAs(t, checker.Check(events), &violation)
 	assert.Equal(t, 4, violation.Position)
 }
+
+func TestAPodThatWasJustAdoptedCanLeaveAGangNoRoom(t *testing.T) {
+	checker := jobtest.Checker{Spec: *parseSpec(t, "'parallelism':3,'completions':3,'extensions':{'minParallelism':3}"), Invariants: jobtest.KeepsBusy, Lag: time.Second}
+	require.NoError(t, checker.Check(parseEvents(t, "0 shared 3; 0 adopted x; 0 deleted x; 60 ended x")))
+	require.ErrorContains(t, checker.Check(parseEvents(t, "0 shared 4; 0 adopted x; 0 deleted x; 60 ended x")), "KeepsBusy")
+}
