@@ -105,7 +105,10 @@ func (s cronStep) refreshCronJob(settings cronctl.Settings, stored cronctl.Statu
 	c := &s.cronJob
 	c.Name, c.UID, c.Created = s.key.Name, string(s.key.uid), s.object.GetCreationTimestamp().Time
 	c.Spec.Settings, c.Deleting = settings, s.object.GetDeletionTimestamp() != nil
-	if !stored.LastScheduleTime.Before(c.Status.LastScheduleTime) {
+	// An older status can have the same last tick, with its run still to be created. Once this reconciler has
+	// saved a status, no newer one comes from anywhere else.
+	order := stored.LastScheduleTime.Compare(c.Status.LastScheduleTime)
+	if order > 0 || order == 0 && (s.latest == nil || stored.Err() != nil) || c.Status.Err() != nil {
 		c.Status = stored
 	}
 	*c = c.Load()

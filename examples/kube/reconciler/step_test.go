@@ -20,6 +20,7 @@ import (
 	"k8s.io/utils/lru"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/jobplan/jobplan/cronctl"
 	"github.com/jobplan/jobplan/examples/kube"
 	v1 "github.com/jobplan/jobplan/examples/kube/crd/v1"
 	"github.com/jobplan/jobplan/jobctl"
@@ -199,4 +200,21 @@ func TestARunEndsAsAJobOrASetDoes(t *testing.T) {
 	} {
 		assert.Equal(t, ends, endingOf(jobctl.Condition{Type: state}, true) != nil, state)
 	}
+}
+
+func TestAStatusThatIsPutBackFromTheSameTickStartsNoRunAgain(t *testing.T) {
+	created := time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
+	owner := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{CreationTimestamp: metav1.NewTime(created)}}
+	s := cronStep{&step{memory: &memory{key: keyOf("batch", "work", "uid")}, object: owner}}
+	decide := func(stored cronctl.Status, ended ...cronctl.Run) cronctl.Plan {
+		cronJob := s.refreshCronJob(cronctl.Settings{Schedule: "@hourly"}, stored)
+		plan, err := cronctl.Reconcile(cronJob, cronctl.Snapshot{Succeeded: ended, Now: created.Add(time.Hour), Monotonic: true})
+		require.NoError(t, err)
+		s.cronJob.Status, s.latest = plan.Status, owner // as after a save
+		return plan
+	}
+	planned := decide(cronctl.Status{})
+	require.Len(t, planned.Create, 1)
+	decide(planned.Status, cronctl.Run{Name: planned.Create[0].Name})
+	assert.Empty(t, decide(planned.Status).Create)
 }
