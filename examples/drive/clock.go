@@ -136,8 +136,10 @@ func (l *Loop) sleep(ctx context.Context) error {
 	if l.simulator != nil {
 		l.timer.virtual = l.simulator.Now()
 	}
-	if nap.Err() != nil {
+	select {
+	case <-nap.Done(): // which is no fault of the Clock's
 		return nil
+	default:
+		return err
 	}
-	return err
 }
