@@ -49,7 +49,7 @@ type standing struct {
 }
 
 func (e *entry) definition(o *Object) *definition {
-	d := &definition{Version: recordVersion, Serial: e.serial, Data: o.Data, Tick: o.Tick}
+	d := &definition{Version: recordVersion, Name: o.name(), Serial: e.serial, Data: o.Data, Tick: o.Tick}
 	if e.owner != nil {
 		d.Owner = e.owner.uid
 	}
@@ -57,13 +57,13 @@ func (e *entry) definition(o *Object) *definition {
 		d.Attempt, d.Data = e.attempt, nil
 	}
 	if o.JobSet != nil {
-		d.Name, d.JobSet = o.JobSet.Name, &o.JobSet.Spec
+		d.JobSet = &o.JobSet.Spec
 	}
 	if o.Job != nil {
-		d.Name, d.Job = o.Job.Name, &o.Job.Spec
+		d.Job = &o.Job.Spec
 	}
 	if o.CronJob != nil {
-		d.Name, d.CronJob, d.Created = o.CronJob.Name, &o.CronJob.Spec, o.CronJob.Created
+		d.CronJob, d.Created = &o.CronJob.Spec, o.CronJob.Created
 	}
 	return d
 }
