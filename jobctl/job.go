@@ -37,7 +37,7 @@ func New(name, uid string, spec Spec) (Job, error) {
 	job := Job{Name: name, UID: uid}
 	job.setSpec(&spec)
 	var f faults
-	checkJob(&f, &job)
+	checkJob(&f, &job, &spec)
 	if err := f.Err(); err != nil {
 		return Job{}, err
 	}

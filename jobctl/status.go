@@ -198,7 +198,7 @@ func (s *Status) enter(t Transition, when time.Time) Transition {
 	if t.Type == Resumed {
 		c.Type, c.Status = Suspended, False
 	}
-	s.Conditions = slices.Clone(s.Conditions) // the caller's Job shares the list
+	s.Conditions = append(make([]Condition, 0, len(s.Conditions)+1), s.Conditions...) // the caller's Job shares the list
 	if i := slices.IndexFunc(s.Conditions, func(old Condition) bool { return old.Type == c.Type }); i >= 0 {
 		s.Conditions[i] = c
 	} else {

@@ -17,7 +17,7 @@ func (j Job) Update(spec Spec) (Job, error) {
 	old, next := &before.Spec, &after.Spec
 
 	var f faults
-	checkJob(&f, &after)
+	checkJob(&f, &after, &spec)
 	fixed := func(path string, same bool) {
 		f.AddIf(!same, path, "cannot be changed")
 	}

@@ -26,13 +26,14 @@ const (
 func (s Spec) ValidateTemplate() error {
 	var f faults
 	checkSpec(&f, &s)
+	checkLabels(&f, &s)
 	f.AddIf(s.Selector != nil, "spec.selector", "cannot be set in a template: each Job gets its own")
 	f.AddIf(optional.Or(s.ManualSelector, false), "spec.manualSelector", "cannot be true in a template: the Jobs would share their Pods")
 	return f.Err()
 }
 
-// checkJob checks a Job that has its defaults.
-func checkJob(f *faults, job *Job) {
+// checkJob checks a Job that has its defaults, and was made from the given spec.
+func checkJob(f *faults, job *Job, given *Spec) {
 	spec := &job.Spec
 	checkIdentity(f, job)
 	if job.Name != "" {
@@ -45,7 +46,12 @@ func checkJob(f *faults, job *Job) {
 		}
 	}
 	checkSpec(f, spec)
-	checkSelector(f, job)
+	// What is generated from a sound name and UID is sound, and checking it would take half of New's time.
+	generated := !*spec.ManualSelector && given.Selector == nil && len(given.Template.Metadata.Labels) == 0
+	if !generated || selector.ValidateValue(job.Name) != nil || selector.ValidateValue(job.UID) != nil {
+		checkLabels(f, spec)
+		checkSelector(f, job)
+	}
 }
 
 func checkIdentity(f *faults, job *Job) {
@@ -67,6 +73,9 @@ func checkSpec(f *faults, spec *Spec) {
 		checkManagedBy(f, *spec.ManagedBy)
 	}
 	checkExtensionsApply(f, &spec.Settings)
+}
+
+func checkLabels(f *faults, spec *Spec) {
 	before := len(*f)
 	for key, value := range spec.Template.Metadata.Labels {
 		f.AddError("spec.template.labels", selector.ValidateKey(key))

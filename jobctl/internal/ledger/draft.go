@@ -27,12 +27,15 @@ type Draft struct {
 	length, open, unseen int
 }
 
+// empty is never changed, like any other ledger.
+var empty Ledger
+
 // Begin starts a draft from the stored ledger, which counts as empty if it is nil or another
 // owner's. A retry delay or ready timeout that starts after now was dated by a wrong clock, and
 // starts now.
 func (d *Draft) Begin(stored *Ledger, owner uint32, now time.Time) {
 	if stored == nil || stored.Owner != owner {
-		stored = &Ledger{}
+		stored = &empty
 	}
 	d.Header, d.stored, d.slots, d.histories = stored.Header, stored, stored.slots, stored.histories
 	d.Owner, d.length, d.open, d.unseen = owner, len(d.slots), stored.open, stored.open
@@ -196,7 +199,7 @@ func (d *Draft) SetHistory(slot int32, history History) {
 
 // Clear forgets the Pods of a Job that has finished, since all of them are settled.
 func (d *Draft) Clear() {
-	*d = Draft{Header: Header{Owner: d.Owner}, Records: d.Records, stored: &Ledger{}}
+	*d = Draft{Header: Header{Owner: d.Owner}, Records: d.Records, stored: &empty}
 	d.stopped, d.adopted, d.kept = nil, nil, nil
 }
 
@@ -212,7 +215,7 @@ func (d *Draft) Done(budget int) *Ledger {
 	}
 	next := d.contents(d.mergeSlots())
 	switch {
-	case next.Header == Header{Owner: d.Owner} && d.length == 0 && next.sameRecords(&Ledger{}):
+	case next.Header == Header{Owner: d.Owner} && d.length == 0 && next.sameRecords(&empty):
 		return nil
 	case !d.edited && next.Header == d.stored.Header && next.sameRecords(d.stored):
 		return d.stored

@@ -122,7 +122,7 @@ func (c *coder) slots(l *Ledger) {
 // codeMap codes the size of a map, and then each entry in the order of the keys.
 func codeMap[K comparable, V any](c *coder, m *map[K]V, compare func(a, b K) int, entry func(K, V) (K, V)) {
 	size := c.number(int64(len(*m)), math.MaxInt32)
-	if !c.reading {
+	if !c.reading && size > 0 {
 		for _, key := range slices.SortedFunc(maps.Keys(*m), compare) {
 			entry(key, (*m)[key])
 		}
