@@ -11,25 +11,33 @@ type agenda struct {
 	// jobsFirst keeps sets waiting until no Job is ready, and CronJobs until no set is, so that a simulated
 	// tick finds a run that ends on it finished. In real time that could starve them.
 	jobsFirst bool
-	ready     [3][]*entry
+	ready     [4][]*entry
 	asleep    sleepers
 	moments   map[time.Time]*moment
 }
 
+// halfDone is the first queue. It has the steps whose commit has ended, so that their plans do not age.
+const halfDone = 0
+
 // push makes an object ready, once however often it is pushed.
 func (a *agenda) push(e *entry) {
-	queue := &a.ready[0]
-	if a.jobsFirst && e.isSet() {
-		queue = &a.ready[1]
-	} else if a.jobsFirst && e.Job == nil {
+	queue := &a.ready[1]
+	switch {
+	case e.resting != nil:
+		queue = &a.ready[halfDone]
+	case a.jobsFirst && e.isSet():
 		queue = &a.ready[2]
+	case a.jobsFirst && e.Job == nil:
+		queue = &a.ready[3]
 	}
 	if !e.ready {
 		e.ready, *queue = true, append(*queue, e)
 	}
 }
 
-func (a *agenda) idle() bool { return len(a.ready[0])+len(a.ready[1])+len(a.ready[2]) == 0 }
+func (a *agenda) idle() bool {
+	return len(a.ready[0])+len(a.ready[1])+len(a.ready[2])+len(a.ready[3]) == 0
+}
 
 // pop returns the next object to step, or nil.
 func (a *agenda) pop() *entry {

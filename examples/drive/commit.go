@@ -13,9 +13,11 @@ import (
 // batch is the objects that one commit writes. It fills up while the commit before it is under way.
 type batch struct {
 	entries []*entry
-	started bool
-	done    chan struct{}
-	err     error
+	// resting are the Jobs whose steps go on when the commit has ended.
+	resting            []*entry
+	started, succeeded bool
+	done               chan struct{}
+	err                error
 }
 
 func newBatch() *batch { return &batch{done: make(chan struct{})} }
@@ -29,34 +31,49 @@ func (l *Loop) touch(e *entry) {
 
 // save is the first of the caller's duties. It makes an object durable with a new status, or as it is if
 // that is nil, and only then lets others see the status. It returns the object.
-//
-// It fails only when the Loop is ending. A commit that failed may have taken effect, so going back to the
-// old status could undo a success that was saved.
 func (l *Loop) save(ctx context.Context, e *entry, s *standing) (Object, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	var saving *standing
 	if s != nil && l.options.Store != nil {
-		e.saving = jobctl.Ptr(*s)
+		saving = jobctl.Ptr(*s) // so that without a store s stays off the heap
 	}
+	err := l.endSave(ctx, e, s, l.startSave(ctx, e, saving))
+	return e.Object, err
+}
+
+func (l *Loop) savesEachStep() bool { return l.options.Store != nil && l.simulator == nil }
+
+// startSave returns the commit that has to be waited for, or nil if none has.
+func (l *Loop) startSave(ctx context.Context, e *entry, s *standing) *batch {
+	e.saving = s
 	l.touch(e)
-	for l.simulator == nil {
-		err := l.flush(context.WithoutCancel(ctx))
-		if err == nil {
-			break
-		} else if ctx.Err() != nil || l.crew.closing {
-			return Object{}, err
+	if !l.savesEachStep() {
+		return nil
+	}
+	return l.startCommit(ctx)
+}
+
+// endSave fails only when the Loop is ending. A commit that failed may have taken effect, so going back to the
+// old status could undo a success that was saved.
+func (l *Loop) endSave(ctx context.Context, e *entry, s *standing, b *batch) error {
+	if b != nil && !b.succeeded {
+		for err := l.await(context.WithoutCancel(ctx), b); err != nil; err = l.flush(context.WithoutCancel(ctx)) {
+			if ctx.Err() != nil || l.crew.closing {
+				return err
+			}
 		}
 	}
 	e.saving = nil
 	if s == nil {
-		return e.Object, nil
+		return nil
 	}
 	if e.owner != nil && e.concernsSet(s) {
 		l.push(e.owner)
 	}
 	e.setStanding(s)
 	l.announceEnd(e)
-	return e.Object, nil
+	return nil
 }
 
 // flush waits for a commit of all that has been touched. It lets go of the lock meanwhile.
@@ -64,11 +81,18 @@ func (l *Loop) flush(ctx context.Context) error {
 	if l.options.Store == nil {
 		return nil
 	}
-	b := l.batch
-	if !b.started {
-		b.started = true
-		go l.commit(context.WithoutCancel(ctx), b) // others wait for it too
+	return l.await(ctx, l.startCommit(ctx))
+}
+
+func (l *Loop) startCommit(ctx context.Context) *batch {
+	if !l.batch.started {
+		l.batch.started = true
+		go l.commit(context.WithoutCancel(ctx), l.batch) // others wait for it too
 	}
+	return l.batch
+}
+
+func (l *Loop) await(ctx context.Context, b *batch) error {
 	l.mu.Unlock()
 	defer l.mu.Lock()
 	select {
@@ -87,31 +111,38 @@ func (l *Loop) commit(ctx context.Context, b *batch) {
 
 	l.mu.Lock()
 	l.batch = newBatch()
-	drafts := make([]draft, 0, len(b.entries))
+	records, drafts := make([]Record, 0, len(b.entries)), make([]draft, 0, len(b.entries))
 	for _, e := range b.entries {
 		if e.stored || !e.removed {
-			drafts = append(drafts, e.draft())
+			r, d := e.draft()
+			records, drafts = append(records, r), append(drafts, d)
 		}
 		e.stored, e.defined, e.unsaved = true, true, false
 	}
 	l.mu.Unlock()
 
-	records, err := encode(drafts)
+	err := encode(records, drafts)
 	if err == nil {
 		err = l.options.Store.Commit(ctx, records)
 	}
-	if err == nil {
-		l.failedCommits = 0
-		return
+	if err != nil {
+		l.logError("a commit failed", err)
 	}
 
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range b.resting {
+		l.agenda.push(e)
+	}
+	l.recruit()
+	if err == nil {
+		l.failedCommits, b.succeeded = 0, true
+		return
+	}
 	if !errors.Is(err, ErrTakenOver) { // which no wait would mend
 		l.failedCommits++
 	}
-	l.logError("a commit failed", err)
 	b.err = fmt.Errorf("drive: committing: %w", err)
-	l.mu.Lock()
-	defer l.mu.Unlock()
 	for _, e := range b.entries { // nobody knows what the store has of them now
 		e.defined = e.damaged
 		l.touch(e)

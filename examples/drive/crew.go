@@ -15,6 +15,8 @@ type crew struct {
 	ctx     context.Context // is nil before Run
 	size    int
 	standby bool
+	// resting counts the steps that wait for a commit, without a goroutine.
+	resting int
 	// closing says that Run is ending, and takes no more news.
 	closing bool
 }
@@ -67,13 +69,14 @@ func (l *Loop) work(ctx context.Context) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.crew.standby = false
-	for ctx.Err() == nil && !l.agenda.idle() {
+	// A plan that is saved is reported and carried out even if Run is ending.
+	for len(l.agenda.ready[halfDone]) > 0 || ctx.Err() == nil && !l.agenda.idle() {
 		e := l.agenda.pop()
 		l.recruit()
 		l.step(ctx, e)
 	}
 	l.crew.size--
-	if l.crew.size == 0 && ctx.Err() == nil {
+	if l.crew.size+l.crew.resting == 0 && ctx.Err() == nil {
 		l.reportIdle()
 	}
 }
@@ -87,47 +90,54 @@ type outcome struct {
 	expired, gone bool
 }
 
-// step takes an object one step. It lets go of the lock meanwhile.
+// step takes an object one step, or a Job as far as its commit. It lets go of the lock meanwhile.
 func (l *Loop) step(ctx context.Context, e *entry) {
-	if e == &l.pool.turn {
+	switch {
+	case e == &l.pool.turn:
 		l.allot()
 		return
-	}
-	if e.removed || e.damaged && e.Deleted == "" {
+	case e.resting != nil:
+		l.resumeJob(e)
+		return
+	case e.removed || e.damaged && e.Deleted == "":
 		return
 	}
-	e.stepping = true
-	step := &stepContext{ctx, l, e.Object}
-	o, share, polled := &step.object, l.shareOf(e), e.polled
+	e.stepping, e.answering = true, e.polled
+	step, share := &stepContext{ctx, l, e.Object}, l.shareOf(e)
+	o := &step.object
+	if o.Job != nil && o.Deleted == "" {
+		l.stepJob(step, e, share)
+		return
+	}
 	l.mu.Unlock()
 	var out outcome
 	var err error
 	switch {
 	case o.Deleted != "":
 		out, err = l.cleanUp(step, e, o)
-	case o.Job != nil:
-		out, err = l.stepJob(step, e, *o.Job, share)
 	case o.CronJob == nil:
 		out, err = l.stepJobSet(step, e, *o.JobSet)
 	default:
 		out, err = l.stepCronJob(step, e, o)
 	}
-	if err != nil && ctx.Err() == nil {
-		l.logError("a step failed, and will be tried again", err, "key", o.Key)
-	}
 	l.mu.Lock()
-	if err != nil && ctx.Err() != nil {
-		e.stepping = false // Run is ending, which is no fault of the object's
-		return
-	}
-	if polled {
-		l.answerPoll(e)
-	}
-	l.conclude(e, out, err)
+	l.conclude(step, e, out, err)
 }
 
 // conclude records how a step went, and arranges the next.
-func (l *Loop) conclude(e *entry, out outcome, err error) {
+func (l *Loop) conclude(step *stepContext, e *entry, out outcome, err error) {
+	if err != nil && step.Err() != nil {
+		e.stepping = false // Run is ending, which is no fault of the object's
+		return
+	}
+	if err != nil {
+		l.mu.Unlock()
+		l.logError("a step failed, and will be tried again", err, "key", step.object.Key)
+		l.mu.Lock()
+	}
+	if e.answering {
+		l.answerPoll(e)
+	}
 	now := l.now()
 	if err == nil {
 		e.Wait, e.inUse = out.wait, out.inUse

@@ -93,7 +93,7 @@ func forget(executor any, uid string) error {
 }
 
 func (l *Loop) stopPods(ctx context.Context, o *Object) (out outcome, lag time.Duration, err error) {
-	snapshot, err := (&podsOf{Executor: l.options.Executor, loop: l}).Observe(ctx, *o.Job)
+	snapshot, err := l.observe(ctx, o.Job)
 	if err != nil {
 		return out, 0, err
 	}

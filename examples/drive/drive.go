@@ -45,7 +45,7 @@ func Step(ctx context.Context, job *jobctl.Job, executor Executor, save Save) (j
 	if err != nil {
 		return jobctl.Plan{}, err
 	}
-	if save != nil && (plan.Changed || len(plan.Create) > 0) {
+	if save != nil && needsSaving(&plan) {
 		if err := save(ctx, *job, plan); err != nil {
 			return jobctl.Plan{}, fmt.Errorf("saving the status: %w", err)
 		}
@@ -53,6 +53,8 @@ func Step(ctx context.Context, job *jobctl.Job, executor Executor, save Save) (j
 	job.Status = plan.Status
 	return plan, act(ctx, executor, *job, plan.Delete, plan.Create, plan.Release)
 }
+
+func needsSaving(plan *jobctl.Plan) bool { return plan.Changed || len(plan.Create) > 0 }
 
 // actor is the half of an executor that changes things, for any kind of owner.
 type actor[Owner, Deletion, Creation any] interface {

@@ -143,6 +143,28 @@ func TestNobodySeesAStatusBeforeItIsSaved(t *testing.T) {
 	finished(t, loop, "a")
 }
 
+func TestAStepThatWaitsForItsCommitIsNotIdleAndEndsBeforeRunDoes(t *testing.T) {
+	reached, proceed := make(chan struct{}), make(chan struct{})
+	var idle atomic.Bool
+	var transitions []string
+	loop := open(t, drive.Options{Executor: newBackend(),
+		OnIdle:       func() { idle.Store(true) },
+		OnTransition: func(_ drive.Object, t drive.Transition) { transitions = append(transitions, t.Type) },
+		Store: hookedStore{new(drive.Memory).Store(), func(records []drive.Record, commit func() error) error {
+			if len(records) > 0 && bytes.Contains(records[0].Status, []byte("startTime")) {
+				close(reached)
+				<-proceed
+			}
+			return commit()
+		}}}, job("endless", ""))
+	stop := running(t, loop)
+	<-reached
+	assert.Never(t, idle.Load, 50*time.Millisecond, time.Millisecond)
+	time.AfterFunc(50*time.Millisecond, func() { close(proceed) })
+	require.NoError(t, stop())
+	assert.Equal(t, []string{"Started"}, transitions)
+}
+
 func TestACommitThatFailsIsNeverUndone(t *testing.T) {
 	var failures, complete atomic.Int32
 	loop := open(t, drive.Options{Executor: newBackend(), Store: hookedStore{new(drive.Memory).Store(), func(records []drive.Record, commit func() error) error {
@@ -168,7 +190,7 @@ func TestManyStatusesShareACommit(t *testing.T) {
 	for i := range 500 {
 		definitions = append(definitions, job(fmt.Sprint(i), ""))
 	}
-	loop := open(t, drive.Options{Executor: newBackend(), Store: hookedStore{new(drive.Memory).Store(), func(_ []drive.Record, commit func() error) error {
+	loop := open(t, drive.Options{Executor: newBackend(), Workers: 2, Store: hookedStore{new(drive.Memory).Store(), func(_ []drive.Record, commit func() error) error {
 		commits.Add(1)
 		time.Sleep(50 * time.Millisecond)
 		return commit()

@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -206,4 +207,25 @@ func TestRecordsOfVersion1OpenWhole(t *testing.T) {
 	assert.Equal(t, midnight.Add(95*time.Second), objects[0].Job.Status.CompletionTime, "six indexes had succeeded")
 	assert.Equal(t, drive.Tally{Started: 2, Succeeded: 2}, objects[1].Tally)
 	assert.Equal(t, midnight.Add(time.Minute), objects[2].Tick)
+}
+
+func TestAJobsLabelsAndSelectorComeBackFromTheStore(t *testing.T) {
+	const four = `{"a": "1", "b": "2", "c": "3", "d": "4"}`
+	labelled := func(labels string) string {
+		return `"template": {"metadata": {"labels": ` + labels + `}, "spec": {"restartPolicy": "Never"}}`
+	}
+	var memory drive.Memory
+	before := open(t, drive.Options{Executor: newBackend(), Store: memory.Store()},
+		job("generated", ""),
+		job("labelled", labelled(`{"team": "a"}`)),
+		job("narrowed", `"selector": {"matchExpressions": [{"key": "job-name", "operator": "Exists"}]}`),
+		job("named", `"selector": {"matchLabels": {"job-name": "named"}}`),
+		job("manual", `"manualSelector": true, "selector": {"matchLabels": {"a": "1"}}, `+labelled(four)))
+	assert.Equal(t, before.List(""), open(t, drive.Options{Executor: newBackend(), Store: memory.Store()}).List(""))
+
+	records, err := memory.Store().Load(t.Context())
+	require.NoError(t, err)
+	for _, r := range records {
+		assert.Equal(t, r.Key != "generated", strings.Contains(string(r.Definition), "labels"), r.Key)
+	}
 }

@@ -132,16 +132,15 @@ type entry struct {
 	owner    *entry
 	children []*entry // oldest first
 
-	// poll is a set's, and polled says that it waits for a step of this child. decided is as in a standing.
-	poll    *poll
-	polled  bool
-	decided time.Time
+	poll    *poll     // is a set's
+	decided time.Time // is as in a standing
 
 	// inUse is how many places the Job's Pods take up.
 	inUse int
 	claim *claim
-	// saving is the status that waits for a commit.
-	saving *standing
+	// saving is the status that waits for a commit, and resting the rest of a Job's step.
+	saving  *standing
+	resting *decision
 	// cleaning is nil until the clean-up of a deleted object has begun.
 	cleaning *time.Time
 
@@ -155,6 +154,8 @@ type entry struct {
 
 	// ready says that the object is in a queue. What is pushed or notified during a step waits for its end.
 	ready, stepping, pushed, notified bool
+	// polled says that a set's poll waits for a step of this child, and answering that the step is under way.
+	polled, answering bool
 	// stored says that the store may have the object, defined that it has its present definition, and
 	// unsaved that the next commit writes it.
 	stored, defined, unsaved bool

@@ -12,6 +12,7 @@ import (
 	"github.com/jobplan/jobplan/cronctl"
 	"github.com/jobplan/jobplan/jobctl"
 	"github.com/jobplan/jobplan/jobctl/jobset"
+	"github.com/jobplan/jobplan/selector"
 )
 
 // recordVersion is that of the stored forms below. Every later release must read them.
@@ -46,6 +47,9 @@ type standing struct {
 	Deleted string         `json:"deleted,omitempty"`
 	// Decided is when the Pod ended that gave a set's child its verdict, if one did.
 	Decided time.Time `json:"decided,omitzero"`
+
+	// encoded is the above as JSON, if a step has made that. Steps can run side by side, and commits cannot.
+	encoded []byte
 }
 
 func (e *entry) definition(o *Object) *definition {
@@ -98,32 +102,54 @@ func (e *entry) setStanding(s *standing) {
 	}
 }
 
-// draft is a record that has yet to be encoded, which is done without the lock.
+// draft is a record with the parts that have yet to be encoded, which is done without the lock.
 type draft struct {
-	Record
 	definition *definition
-	standing   standing
+	standing   *standing
 }
 
-func (e *entry) draft() draft {
-	d := draft{Record: Record{UID: e.uid, Key: e.Key, Removed: e.removed}, standing: e.standing()}
+func (e *entry) draft() (r Record, d draft) {
+	r = Record{UID: e.uid, Key: e.Key, Removed: e.removed}
+	switch {
+	case e.Deleted == "" && e.saving != nil && e.saving.encoded != nil:
+		r.Status = e.saving.encoded
+	case e.Job != nil:
+		s := e.standing()
+		r.Status = s.jobJSON()
+	default:
+		d.standing = jobctl.Ptr(e.standing())
+	}
 	if !e.defined {
 		d.definition = e.definition(&e.Object)
 	}
-	return d
+	return r, d
 }
 
-func encode(drafts []draft) (records []Record, err error) {
-	records = make([]Record, len(drafts))
+// encode completes each record from its draft.
+func encode(records []Record, drafts []draft) (err error) {
+	var bare jobctl.Spec
 	for i := 0; i < len(drafts) && err == nil; i++ {
 		d, r := &drafts[i], &records[i]
-		*r = d.Record
-		r.Status, err = json.Marshal(&d.standing)
+		if d.standing != nil {
+			r.Status, err = json.Marshal(d.standing)
+		}
 		if d.definition != nil && err == nil {
+			if job := d.definition.Job; job != nil && hasOnlyGeneratedLabels(job) {
+				bare = *job
+				bare.Selector, bare.Template.Metadata.Labels, d.definition.Job = nil, nil, &bare
+			}
 			r.Definition, err = json.Marshal(d.definition)
 		}
 	}
-	return records, err
+	return err
+}
+
+// hasOnlyGeneratedLabels reports whether a Job's selector and labels follow from its name and UID. They are
+// then not stored, since they would be half of its definition.
+func hasOnlyGeneratedLabels(spec *jobctl.Spec) bool {
+	const generatedLabels = 4 // which jobctl.New adds to any others, unless the selector is manual
+	return spec.ManualSelector != nil && !*spec.ManualSelector && len(spec.Template.Metadata.Labels) == generatedLabels &&
+		len(spec.Selector.MatchLabels) == 1 && len(spec.Selector.MatchExpressions) == 0
 }
 
 // load adds the store's objects. One that cannot be read is kept as it is stored, and is never stepped.
@@ -164,6 +190,10 @@ func (e *entry) decode(r Record, schedules *schedules) (owner string, err error)
 	case d.Version != recordVersion:
 		return "", fmt.Errorf("its format is %d, and this release reads %d", d.Version, recordVersion)
 	case d.Job != nil:
+		if d.Job.Selector == nil {
+			labels, generated := selector.ForJob(d.Name, r.UID)
+			d.Job.Template.Metadata.Labels, d.Job.Selector = labels, &generated
+		}
 		e.Job = &jobctl.Job{Name: d.Name, UID: r.UID, Spec: *d.Job}
 	case d.CronJob != nil:
 		e.CronJob = jobctl.Ptr(schedules.load(cronctl.CronJob{Name: d.Name, UID: r.UID, Created: d.Created, Spec: *d.CronJob}))

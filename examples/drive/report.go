@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"log/slog"
+
+	"github.com/jobplan/jobplan/jobctl"
 )
 
 // Transition is one of a planner's transitions, such as a Job's Complete or a CronJob's Skipped, or one
@@ -26,6 +28,13 @@ func (l *Loop) report(ctx context.Context, o *Object, t Transition) {
 		l.reporting.Lock()
 		defer l.reporting.Unlock()
 		l.options.OnTransition(o.frozen(), t)
+	}
+}
+
+func (l *Loop) reportAll(ctx context.Context, o *Object, transitions []jobctl.Transition) {
+	for i := range transitions {
+		t := &transitions[i]
+		l.report(ctx, o, Transition{string(t.Type), string(t.Reason), t.Message})
 	}
 }
 

@@ -1,44 +1,104 @@
 package drive
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"sync"
 	"time"
 
 	"github.com/jobplan/jobplan/jobctl"
 )
 
-func (l *Loop) stepJob(ctx context.Context, e *entry, job jobctl.Job, share *jobctl.Share) (outcome, error) {
-	pods := &podsOf{Executor: l.options.Executor, loop: l, share: share}
-	plan, err := Step(ctx, &job, pods, func(ctx context.Context, before jobctl.Job, plan jobctl.Plan) error {
-		next := standing{Job: plan.Status, InUse: plan.InUse, Decided: e.decided}
-		if _, judged := before.Status.Verdict(); !judged && e.attempt > 0 {
-			next.Decided = decidedAt(&plan, &pods.seen)
+// A Job's step is [Step] in two halves, so that no goroutine has to wait for the commit between them.
+// Except for decide and observe, the methods here are called with the Loop's lock, and let go of it meanwhile.
+
+// decision is what the first half leaves to the second.
+type decision struct {
+	step *stepContext
+	plan jobctl.Plan
+	next standing
+	// commit is the one that saves the plan, if one has to be waited for.
+	commit *batch
+}
+
+// decisions are used again, since they would be a sixth of the memory that a short Job goes through.
+var decisions = sync.Pool{New: func() any { return new(decision) }}
+
+func (l *Loop) stepJob(step *stepContext, e *entry, share *jobctl.Share) {
+	d := decisions.Get().(*decision)
+	d.step = step
+	l.mu.Unlock()
+	err := l.decide(d, e, share)
+	l.mu.Lock()
+	if err != nil {
+		l.conclude(step, e, outcome{}, err)
+		return
+	}
+	if needsSaving(&d.plan) {
+		d.commit = l.startSave(step, e, &d.next)
+	}
+	if d.commit == nil {
+		l.carryOut(d, e)
+		return
+	}
+	e.resting, d.commit.resting = d, append(d.commit.resting, e)
+	l.crew.resting++
+	l.working.Add(1)
+}
+
+func (l *Loop) resumeJob(e *entry) {
+	defer l.working.Done()
+	d := e.resting
+	e.resting = nil
+	l.crew.resting--
+	l.carryOut(d, e)
+}
+
+func (l *Loop) decide(d *decision, e *entry, share *jobctl.Share) error {
+	job := d.step.object.Job
+	snapshot, err := l.observe(d.step, job)
+	if err != nil {
+		return fmt.Errorf("observing Pods: %w", err)
+	}
+	snapshot.Share = cmp.Or(share, snapshot.Share)
+	d.plan, err = jobctl.Reconcile(*job, snapshot)
+	if err != nil {
+		if unreadable := (*jobctl.UnreadableError)(nil); errors.As(err, &unreadable) {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			e.inUse = len(snapshot.Running) // no plan can tell, and the Job must hold no more of the pool
 		}
-		return l.saveAndReport(ctx, e, &next, plan.Transitions)
-	})
-	if unreadable := (*jobctl.UnreadableError)(nil); errors.As(err, &unreadable) {
-		l.countPods(ctx, e, job)
+		return err
 	}
-	return outcomeOf(&plan), err
+	d.next = standing{Job: d.plan.Status, InUse: d.plan.InUse, Decided: e.decided}
+	if _, judged := job.Status.Verdict(); !judged && e.attempt > 0 {
+		d.next.Decided = decidedAt(&d.plan, &snapshot)
+	}
+	if needsSaving(&d.plan) && l.savesEachStep() {
+		d.next.encoded = d.next.jobJSON()
+	}
+	return nil
 }
 
-// countPods finds how many places a Job takes up when no plan can tell, so that it holds no more of the pool.
-func (l *Loop) countPods(ctx context.Context, e *entry, job jobctl.Job) {
-	if snapshot, err := l.options.Executor.Observe(ctx, job); err == nil {
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		e.inUse = len(snapshot.Running)
+func (l *Loop) carryOut(d *decision, e *entry) {
+	step, plan, job := d.step, &d.plan, *d.step.object.Job
+	if needsSaving(plan) {
+		if err := l.endSave(step, e, &d.next, d.commit); err != nil {
+			l.conclude(step, e, outcome{}, err)
+			return
+		}
 	}
-}
-
-func (l *Loop) saveAndReport(ctx context.Context, e *entry, s *standing, transitions []jobctl.Transition) error {
-	o, err := l.save(ctx, e, s)
-	for i := 0; err == nil && i < len(transitions); i++ {
-		t := &transitions[i]
-		l.report(ctx, &o, Transition{string(t.Type), string(t.Reason), t.Message})
-	}
-	return err
+	saved := e.Object
+	l.mu.Unlock()
+	l.reportAll(step, &saved, plan.Transitions)
+	job.Status = plan.Status
+	out, err := outcomeOf(plan), act(step, l.options.Executor, job, plan.Delete, plan.Create, plan.Release)
+	*d = decision{}
+	decisions.Put(d)
+	l.mu.Lock()
+	l.conclude(step, e, out, err)
 }
 
 func outcomeOf(plan *jobctl.Plan) outcome {
@@ -49,22 +109,11 @@ func outcomeOf(plan *jobctl.Plan) outcome {
 	return out
 }
 
-// podsOf gives an executor's snapshots the Loop's time and the Job's share.
-type podsOf struct {
-	Executor
-	loop  *Loop
-	share *jobctl.Share
-	seen  jobctl.Snapshot // the latest
-}
-
-func (p *podsOf) Observe(ctx context.Context, job jobctl.Job) (jobctl.Snapshot, error) {
-	asked := p.loop.now()
-	snapshot, err := p.Executor.Observe(ctx, job)
-	snapshot.Now, snapshot.Lag = p.loop.date(asked, snapshot.Lag)
-	if p.share != nil {
-		snapshot.Share = p.share
-	}
-	p.seen = snapshot
+// observe returns the executor's snapshot with the Loop's time.
+func (l *Loop) observe(ctx context.Context, job *jobctl.Job) (jobctl.Snapshot, error) {
+	asked := l.now()
+	snapshot, err := l.options.Executor.Observe(ctx, *job)
+	snapshot.Now, snapshot.Lag = l.date(asked, snapshot.Lag)
 	return snapshot, err
 }
 

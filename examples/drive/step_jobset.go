@@ -19,11 +19,15 @@ func (l *Loop) stepJobSet(ctx context.Context, e *entry, set jobset.JobSet) (out
 		}
 		return outcome{wait: string(jobset.ReasonJobsUnseen)}, nil
 	}
-	if err == nil && (plan.Changed || len(plan.Create) > 0) {
-		err = l.saveAndReport(ctx, e, &standing{JobSet: &plan.Status}, plan.Transitions)
-	}
 	if err != nil {
 		return outcome{}, err
+	}
+	if plan.Changed || len(plan.Create) > 0 {
+		saved, err := l.save(ctx, e, &standing{JobSet: &plan.Status})
+		if err != nil {
+			return outcome{}, err
+		}
+		l.reportAll(ctx, &saved, plan.Transitions)
 	}
 	l.changeChildren(e, &set, &plan)
 	for _, c := range plan.Create {

@@ -27,7 +27,8 @@ var ErrTakenOver = errors.New("drive: another Loop has taken the store over")
 type Record struct {
 	// UID identifies the record. Key is the object's, and a deleted object may share it with its successor.
 	UID, Key string
-	// Definition and Status are JSON. In a commit, a nil Definition leaves the stored one as it is.
+	// Definition and Status are JSON. A record's first commit has both. In a later one, a nil Definition
+	// leaves the stored one as it is.
 	Definition, Status []byte
 	// Removed, in a commit, deletes the record if it is there.
 	Removed bool
