@@ -114,11 +114,12 @@ func runOnLoop(t *testing.T, source string, jobs, tasks, atOnce int) time.Durati
 
 	start := time.Now()
 	var batch []drive.Definition
+	spec := local.Call("nothing", local.Tasks(tasks, atOnce, 3))
 	for i := range jobs {
-		batch = append(batch, drive.Definition{Key: fmt.Sprint("job/", i), Job: local.Call("nothing", local.Tasks(tasks, atOnce, 3))})
+		batch = append(batch, drive.Definition{Key: fmt.Sprint("job/", i), Job: spec})
 		if len(batch) == submitBatch || i == jobs-1 {
 			require.NoError(t, loop.Submit(t.Context(), batch...))
-			batch = nil
+			batch = batch[:0]
 		}
 	}
 	for i := range jobs {

@@ -26,6 +26,7 @@ import (
 	"github.com/jobplan/jobplan/examples/local"
 	"github.com/jobplan/jobplan/examples/sqlstore"
 	"github.com/jobplan/jobplan/internal/postgrestest"
+	"github.com/jobplan/jobplan/internal/seeded"
 	"github.com/jobplan/jobplan/jobctl"
 )
 
@@ -37,7 +38,7 @@ func TestMain(m *testing.M) {
 	if source := os.Getenv("SCHEDULER_SOURCE"); source != "" {
 		log.Fatal(schedule(source, os.Getenv("SCHEDULER_JOURNAL"), os.Getenv("SCHEDULER_START")))
 	}
-	m.Run()
+	seeded.Main(m, 50)
 }
 
 // schedule is the program that is killed. It writes a line when an object is accepted and when a task starts.

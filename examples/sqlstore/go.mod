@@ -9,6 +9,7 @@ require (
 	github.com/jobplan/jobplan/examples/local v0.2.0
 	github.com/stretchr/testify v1.12.1
 	modernc.org/sqlite v1.64.0
+	pgregory.net/rapid v1.3.0
 )
 
 require (

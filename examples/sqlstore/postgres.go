@@ -3,44 +3,97 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
 
-	_ "github.com/jackc/pgx/v5/stdlib" // the driver "pgx"
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/jobplan/jobplan/examples/drive"
 )
 
-type postgres struct{}
+// postgres keeps the records in a log. Updating a row for each would cost the server about as much as a
+// short Job costs the Loop.
+type postgres struct {
+	// log is nil until this session has read the stored one. A commit that fails ends the session.
+	log *log
+}
+
+// schema has the log, and a view of its present records for users to read. The default compression is too slow.
+func (*postgres) schema() string {
+	return `
+	CREATE TABLE jobplan_log (start BIGINT PRIMARY KEY, lines TEXT COMPRESSION lz4 NOT NULL);
+	CREATE VIEW jobplan_objects AS SELECT * FROM (
+		SELECT field[1] AS uid, nullif(max(field[2]), '')::json #>> '{}' AS key,
+			(array_agg(field[3] ORDER BY start DESC, n DESC) FILTER (WHERE field[3] <> ''))[1] AS definition,
+			(array_agg(field[4] ORDER BY start DESC, n DESC) FILTER (WHERE field[4] <> ''))[1] AS status
+		FROM jobplan_log, string_to_table(lines, chr(30)) WITH ORDINALITY AS l (line, n), string_to_array(line, chr(31)) AS field
+		GROUP BY uid) AS latest WHERE status <> 'removed'`
+}
 
 // lock takes an advisory lock for the schema, which lasts as long as the session. A Loop commits every few
 // seconds, so the server can end the session of a leader that is frozen or cut off.
-func (postgres) lock(ctx context.Context, conn *sql.Conn) (locked bool, err error) {
+func (p *postgres) lock(ctx context.Context, conn *sql.Conn) (locked bool, err error) {
 	const jobplan = 0x6a6f6270
+	p.log = nil
 	err = conn.QueryRowContext(ctx, `SELECT set_config('idle_session_timeout', '30s', false) IS NOT NULL
 		AND pg_try_advisory_lock($1, coalesce((SELECT oid FROM pg_namespace WHERE nspname = current_schema()), 0)::int)`, jobplan).Scan(&locked)
 	return locked, err
 }
 
-// commit is one statement, and so one round trip.
-func (postgres) commit(ctx context.Context, conn *sql.Conn, term int64, records []drive.Record) (leads bool, err error) {
-	var removed, uids, keys []string
-	var definitions, statuses [][]byte
-	for _, r := range records {
-		if r.Removed {
-			removed = append(removed, r.UID)
-		} else {
-			uids, keys, definitions, statuses = append(uids, r.UID), append(keys, r.Key), append(definitions, r.Definition), append(statuses, r.Status)
+func (p *postgres) load(ctx context.Context, conn *sql.Conn) ([]drive.Record, error) {
+	p.log = &log{latest: map[string]latest{}}
+	records := map[string]drive.Record{}
+	err := p.read(ctx, conn, math.MaxInt64, func(r row) error { return p.log.replay(r, records) })
+	return slices.Collect(maps.Values(records)), err
+}
+
+// read visits, in order, the rows that start before a place in the log.
+func (p *postgres) read(ctx context.Context, conn *sql.Conn, before int64, visit func(row) error) error {
+	rows, err := conn.QueryContext(ctx, `SELECT start, lines FROM jobplan_log WHERE start >= $1 AND start < $2 ORDER BY start`, p.log.start, before)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var r row
+		if err := rows.Scan(&r.start, &r.lines); err != nil {
+			return err
+		}
+		if err := visit(r); err != nil {
+			return fmt.Errorf("the row of jobplan_log that starts at %d: %w", r.start, err)
 		}
 	}
-	err = conn.QueryRowContext(ctx, `WITH
-		leads AS (SELECT FROM jobplan_lead WHERE term = $1 FOR SHARE),
-		removed AS (DELETE FROM jobplan_objects WHERE uid = ANY ($2::text[]) AND cardinality($2::text[]) > 0 AND EXISTS (TABLE leads)),
-		written AS (INSERT INTO jobplan_objects
-			SELECT * FROM unnest($3::text[], $4::text[], $5::text[], $6::text[]) WHERE EXISTS (TABLE leads)`+onConflict+`)
-		SELECT EXISTS (TABLE leads)`, term, removed, uids, keys, definitions, statuses).Scan(&leads)
+	return rows.Err()
+}
+
+// commit sends its statements together, which makes them one transaction and one round trip.
+func (p *postgres) commit(ctx context.Context, conn *sql.Conn, term int64, records []drive.Record) (leads bool, err error) {
+	if p.log == nil {
+		if _, err := p.load(ctx, conn); err != nil {
+			return false, err
+		}
+	}
+	for _, r := range records {
+		if err := p.log.append(r); err != nil {
+			return false, err
+		}
+	}
+	var batch pgx.Batch
+	batch.Queue(`SELECT term = $1 FROM jobplan_lead FOR SHARE`, term).QueryRow(func(r pgx.Row) error { return r.Scan(&leads) })
+	if from := p.log.start; p.log.mostlyOutdated() {
+		if err := p.read(ctx, conn, from+p.log.sizeToDrop(), p.log.drop); err != nil {
+			return false, err
+		}
+		batch.Queue(`DELETE FROM jobplan_log USING jobplan_lead WHERE term = $1 AND start >= $2 AND start < $3`, term, from, p.log.start)
+	}
+	for _, r := range p.log.takeUnsent() {
+		batch.Queue(`INSERT INTO jobplan_log SELECT $2, $3 FROM jobplan_lead WHERE term = $1`, term, r.start, r.lines)
+	}
+	err = conn.Raw(func(c any) error { return c.(*stdlib.Conn).Conn().SendBatch(ctx, &batch).Close() })
 	return leads, err
 }
 
-// tableSettings leaves room for a row's next statuses in its page, so that writing them leaves the index alone.
-func (postgres) tableSettings() string { return ` WITH (fillfactor = 35)` }
-
-func (postgres) close() error { return nil }
+func (*postgres) close() error { return nil }

@@ -78,7 +78,8 @@ func (*sqlite) commit(ctx context.Context, conn *sql.Conn, term int64, records [
 	if err := tx.QueryRowContext(ctx, `SELECT term = ? FROM jobplan_lead`, term).Scan(&leads); err != nil || !leads {
 		return false, err
 	}
-	write, err := tx.PrepareContext(ctx, `INSERT INTO jobplan_objects VALUES (?, ?, nullif(?, ''), ?)`+onConflict)
+	write, err := tx.PrepareContext(ctx, `INSERT INTO jobplan_objects VALUES (?, ?, nullif(?, ''), ?) ON CONFLICT (uid) DO UPDATE
+		SET status = excluded.status, definition = coalesce(excluded.definition, definition)`)
 	for i := 0; err == nil && i < len(records); i++ {
 		if r := &records[i]; r.Removed {
 			_, err = tx.ExecContext(ctx, `DELETE FROM jobplan_objects WHERE uid = ?`, r.UID)
@@ -92,7 +93,25 @@ func (*sqlite) commit(ctx context.Context, conn *sql.Conn, term int64, records [
 	return true, tx.Commit()
 }
 
-func (*sqlite) tableSettings() string { return "" }
+func (*sqlite) schema() string {
+	return `CREATE TABLE jobplan_objects (uid TEXT PRIMARY KEY, key TEXT NOT NULL, definition TEXT, status TEXT NOT NULL)`
+}
+
+func (*sqlite) load(ctx context.Context, conn *sql.Conn) (records []drive.Record, err error) {
+	rows, err := conn.QueryContext(ctx, `SELECT uid, key, definition, status FROM jobplan_objects`)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var r drive.Record
+		if err := rows.Scan(&r.UID, &r.Key, &r.Definition, &r.Status); err != nil {
+			return nil, err
+		}
+		records = append(records, r)
+	}
+	return records, rows.Err()
+}
 
 func (s *sqlite) close() error {
 	if s.held != nil {

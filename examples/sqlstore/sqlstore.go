@@ -2,7 +2,7 @@
 //
 // Of several programs on one database, one leads and the others wait in [drive.Open]. Each new leader
 // raises the term in the table jobplan_lead, and every commit is on condition that the term is its own.
-// The objects are in the table jobplan_objects, as JSON.
+// The objects can be read in jobplan_objects, as JSON. In PostgreSQL that is a view of the table jobplan_log.
 package sqlstore
 
 import (
@@ -18,16 +18,10 @@ import (
 	"github.com/jobplan/jobplan/examples/drive"
 )
 
-// schemaVersion is that of the schema below. Every later release must open it.
+// schemaVersion is that of leadTable and of each database's schema. Every later release must open it.
 const schemaVersion = 1
 
-const schema = `
-	CREATE TABLE IF NOT EXISTS jobplan_lead (id INTEGER PRIMARY KEY CHECK (id = 1), version INTEGER NOT NULL, term BIGINT NOT NULL);
-	CREATE TABLE IF NOT EXISTS jobplan_objects (uid TEXT PRIMARY KEY, key TEXT NOT NULL, definition TEXT, status TEXT NOT NULL)`
-
-// onConflict makes an insertion into jobplan_objects keep the definition unless it has one.
-const onConflict = ` ON CONFLICT (uid) DO UPDATE
-	SET status = excluded.status, definition = coalesce(excluded.definition, jobplan_objects.definition)`
+const leadTable = `CREATE TABLE jobplan_lead (id INTEGER PRIMARY KEY CHECK (id = 1), version INTEGER NOT NULL, term BIGINT NOT NULL)`
 
 // database is what differs between the two kinds.
 type database interface {
@@ -35,8 +29,9 @@ type database interface {
 	lock(ctx context.Context, conn *sql.Conn) (bool, error)
 	// commit writes the records if the term is the present one, and reports whether it is.
 	commit(ctx context.Context, conn *sql.Conn, term int64, records []drive.Record) (bool, error)
-	// tableSettings follows the definition of jobplan_objects.
-	tableSettings() string
+	// schema returns the statements that make the place for the records, and load returns the records.
+	schema() string
+	load(ctx context.Context, conn *sql.Conn) ([]drive.Record, error)
 	close() error
 }
 
@@ -62,7 +57,7 @@ func Open(source string) (s *Store, err error) {
 	s = &Store{name: "sqlstore"}
 	switch {
 	case postgresURL.MatchString(source):
-		s.database = postgres{}
+		s.database = &postgres{}
 		s.db, err = sql.Open("pgx", source)
 	case notAPath.MatchString(source):
 		err = errors.New("give the path of a SQLite file, or a postgres:// URL") // the source may hold a password
@@ -127,33 +122,21 @@ func (s *Store) disconnect() {
 	}
 }
 
-func (s *Store) takeOver(ctx context.Context) (records []drive.Record, err error) {
+func (s *Store) takeOver(ctx context.Context) ([]drive.Record, error) {
 	// Tables that exist need no right to create them.
-	if _, missing := s.conn.ExecContext(ctx, `SELECT 1 FROM jobplan_lead, jobplan_objects LIMIT 0`); missing != nil {
-		if _, err := s.conn.ExecContext(ctx, schema+s.database.tableSettings()); err != nil {
-			return nil, err
+	if _, missing := s.conn.ExecContext(ctx, `SELECT 1 FROM jobplan_lead`); missing != nil {
+		if _, err := s.conn.ExecContext(ctx, "BEGIN;"+leadTable+";"+s.database.schema()+"; COMMIT"); err != nil {
+			return nil, errors.Join(missing, err)
 		}
 	}
-	err = s.conn.QueryRowContext(ctx, `INSERT INTO jobplan_lead VALUES (1, $1, 1)
+	err := s.conn.QueryRowContext(ctx, `INSERT INTO jobplan_lead VALUES (1, $1, 1)
 		ON CONFLICT (id) DO UPDATE SET term = jobplan_lead.term + 1 WHERE jobplan_lead.version = $1 RETURNING term`, schemaVersion).Scan(&s.term)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, fmt.Errorf("the tables are of another release: this one has version %d of the schema", schemaVersion)
 	} else if err != nil {
 		return nil, err
 	}
-	rows, err := s.conn.QueryContext(ctx, `SELECT uid, key, definition, status FROM jobplan_objects`)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var r drive.Record
-		if err := rows.Scan(&r.UID, &r.Key, &r.Definition, &r.Status); err != nil {
-			return nil, err
-		}
-		records = append(records, r)
-	}
-	return records, rows.Err()
+	return s.database.load(ctx, s.conn)
 }
 
 // commitTimeout keeps a network that has gone silent from holding a Loop for ever.

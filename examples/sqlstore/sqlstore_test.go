@@ -66,11 +66,18 @@ func TestVersion1OpensAndALaterOneIsLeftAlone(t *testing.T) {
 	eachKind(t, func(t *testing.T, newSource func(*testing.T) string) {
 		source := newSource(t)
 		db := inspect(t, source)
+		objects := `
+			CREATE TABLE jobplan_objects (uid TEXT PRIMARY KEY, key TEXT NOT NULL, definition TEXT, status TEXT NOT NULL);
+			INSERT INTO jobplan_objects VALUES ('u', 'k', '{"d":1}', '{"s":1}')`
+		if strings.HasPrefix(source, "postgres:") {
+			objects = `
+			CREATE TABLE jobplan_log (start BIGINT PRIMARY KEY, lines TEXT COMPRESSION lz4 NOT NULL);
+			INSERT INTO jobplan_log VALUES (100, E'u\x1f\x1f\x1f{}\x1ev\x1f"k"\x1f{}\x1f{}\x1e'),
+				(119, E'u\x1f\x1f\x1f{"s":1}\x1ev\x1f\x1f\x1fremoved\x1eu\x1f"k"\x1f{"d":1}\x1f\x1e')`
+		}
 		_, err := db.Exec(`
 			CREATE TABLE jobplan_lead (id INTEGER PRIMARY KEY CHECK (id = 1), version INTEGER NOT NULL, term BIGINT NOT NULL);
-			CREATE TABLE jobplan_objects (uid TEXT PRIMARY KEY, key TEXT NOT NULL, definition TEXT, status TEXT NOT NULL);
-			INSERT INTO jobplan_lead VALUES (1, 1, 7);
-			INSERT INTO jobplan_objects VALUES ('u', 'k', '{"d":1}', '{"s":1}')`)
+			INSERT INTO jobplan_lead VALUES (1, 1, 7);` + objects)
 		require.NoError(t, err)
 		store, records, err := lead(t, source)
 		require.NoError(t, err)
@@ -140,7 +147,7 @@ func TestARoleThatMayNotCreateTablesUsesThoseThatExist(t *testing.T) {
 	store, _, err := lead(t, source)
 	require.NoError(t, err)
 	require.NoError(t, store.Close())
-	_, err = inspect(t, source).Exec(`REVOKE CREATE ON SCHEMA public FROM PUBLIC; CREATE ROLE app LOGIN; GRANT ALL ON jobplan_lead, jobplan_objects TO app`)
+	_, err = inspect(t, source).Exec(`REVOKE CREATE ON SCHEMA public FROM PUBLIC; CREATE ROLE app LOGIN; GRANT ALL ON jobplan_lead, jobplan_log TO app`)
 	require.NoError(t, err)
 	store, _, err = lead(t, strings.Replace(source, "test@", "app@", 1))
 	require.NoError(t, err)
