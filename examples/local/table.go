@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -15,6 +15,9 @@ import (
 type table struct {
 	news       chan struct{}
 	goroutines sync.WaitGroup
+	// starting counts the goroutines that have yet to get a processor. News waits for the last of them, since
+	// quick tasks end meanwhile, and one step then serves them all.
+	starting atomic.Int32
 
 	mu      sync.Mutex
 	owners  map[string]*owner // by UID, for as long as they have tasks
@@ -107,7 +110,12 @@ func (t *table) start(parent context.Context, uid string, tasks []task, w *work)
 			task.owner, task.started, task.place = o, now, len(o.tasks)
 			t.tasks[taskKey{o, task.name}], o.tasks = task, append(o.tasks, task)
 			t.goroutines.Add(1)
+			t.starting.Add(1)
 		}
+	}
+	select {
+	case <-t.news: // which is told again
+	default:
 	}
 	t.touch(o)
 	t.mu.Unlock()
@@ -122,6 +130,9 @@ func (t *table) start(parent context.Context, uid string, tasks []task, w *work)
 
 // run records the end of a task, however it comes.
 func (t *table) run(parent context.Context, task *task, w *work, i int) {
+	if t.starting.Add(-1) == 0 {
+		t.tell()
+	}
 	err := errGoexit
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -220,6 +231,12 @@ func (t *table) touch(o *owner) {
 	if !o.changed {
 		o.changed, t.changed = true, append(t.changed, o)
 	}
+	if t.starting.Load() == 0 {
+		t.tell()
+	}
+}
+
+func (t *table) tell() {
 	select {
 	case t.news <- struct{}{}:
 	default:
@@ -240,12 +257,6 @@ func (t *table) Changed() []string {
 
 // Wait returns when a task has changed since the last Wait, or at the given time unless that is zero.
 func (t *table) Wait(ctx context.Context, until time.Time) error {
-	runtime.Gosched() // quick tasks end meanwhile, and one step then serves them all
-	select {
-	case <-t.news:
-		return ctx.Err()
-	default:
-	}
 	var due <-chan time.Time
 	if !until.IsZero() {
 		due = time.After(time.Until(until))
