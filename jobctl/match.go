@@ -3,6 +3,7 @@ package jobctl
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/jobplan/jobplan/jobctl/internal/ledger"
 )
@@ -21,14 +22,8 @@ func match(pods *podSet, job *Job, rules *rules, snapshot *Snapshot) (endedPods,
 	}
 
 	pods.running = snapshot.Running
-	for i := range pods.running {
-		pod := &pods.running[i]
-		// A large Job spends its time on Pods that are simply at work, so those take a short cut.
-		if pod.Name != "" && !pod.Disowned && !pod.Preempted && pods.ledger.See(pod.attempt()) {
-			pods.count(pod, +1)
-			continue
-		}
-		pod = pods.names.identified(&pods.running, i)
+	for i := seeWorking(pods, 0); i < len(pods.running); i = seeWorking(pods, i+1) {
+		pod := pods.names.identified(&pods.running, i)
 		if m.isUnsettled(pods, rules, &job.Status, pod, ledger.Running) {
 			pods.count(pod, +1)
 			pods.preempted = pods.preempted || pod.Preempted
@@ -52,6 +47,23 @@ func match(pods *podSet, job *Job, rules *rules, snapshot *Snapshot) (endedPods,
 		}
 	}
 	return endedPods{succeeded, failed, m.disowned}, m.err
+}
+
+// seeWorking counts the running Pods, from one on, that are simply at work, and returns the position of the
+// first that is not. A large Job spends its time here.
+func seeWorking(pods *podSet, from int) int {
+	running, n, ready := pods.running[from:], 0, 0
+	for ; n < len(running); n++ {
+		pod := &running[n]
+		if pod.Name == "" || pod.Disowned || pod.Preempted || pod.Deleted != (time.Time{}) || !pods.ledger.See(pod.attempt()) {
+			break
+		}
+		if pod.Ready {
+			ready++
+		}
+	}
+	pods.active, pods.ready = pods.active+n, pods.ready+ready
+	return from + n
 }
 
 // matcher holds what match finds on the way.

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"time"
@@ -37,9 +38,8 @@ func (c *coder) write(v uint64, n int) {
 
 // flush moves the whole bytes that have been written into data.
 func (c *coder) flush() {
-	for ; c.held >= 8; c.held -= 8 {
-		c.data = append(c.data, byte(c.pending>>(c.held-8)))
-	}
+	size := len(c.data) + c.held/8
+	c.data, c.held = binary.BigEndian.AppendUint64(c.data, c.pending<<(64-c.held))[:size], c.held%8
 }
 
 // bits codes n bits, for n up to 56.

@@ -71,7 +71,7 @@ func (r *Room) reserve(a Attempt, nextSlot int32) int64 {
 }
 
 func (d *Draft) spareBits(budget int) int64 {
-	contents := d.contents(slices.Collect(d.Slots()))
+	contents := d.contents(slices.Collect(d.all))
 	contents.corrections = nil // which come on top
 	c := coder{version: version}
 	c.ledger(&contents)

@@ -18,9 +18,9 @@ type Draft struct {
 	Records
 
 	stored    *Ledger
-	slots     []Slot // the stored slots, which keep their positions
-	seen      []bool // for each of those
-	added     []Slot // the new slots, in order
+	slots     []packed // the stored slots, which keep their positions
+	seen      []bool   // for each of those
+	added     []packed // the new slots, in order
 	histories map[int32]History
 	edited    bool
 
@@ -53,8 +53,11 @@ func (d *Draft) Begin(stored *Ledger, owner uint32, now time.Time) {
 // See notes that the snapshot shows the Pod of an open attempt. It returns false if the attempt is
 // not open, or has been seen already.
 func (d *Draft) See(a Attempt) bool {
-	at := d.stored.table.find(d.slots, a.Slot)
-	if at < 0 || d.slots[at].Number != a.Number || !d.slots[at].Open || d.seen[at] {
+	if len(d.stored.table) == 0 {
+		return false
+	}
+	at := d.stored.table.block(a.Slot >> 6).position(a.Slot) // as find does, without a call for each Pod
+	if at < 0 || d.slots[at] != a.pack()|isOpen || d.seen[at] {
 		return false
 	}
 	d.seen[at] = true
@@ -64,8 +67,8 @@ func (d *Draft) See(a Attempt) bool {
 
 // Slot returns a slot, and false if it has ended or has had no attempt.
 func (d *Draft) Slot(slot int32) (Slot, bool) {
-	if s, _ := d.find(slot); s != nil && !s.ended {
-		return *s, true
+	if s, _ := d.find(slot); s != nil && !s.ended() {
+		return s.unpack(), true
 	}
 	return Slot{}, false
 }
@@ -73,16 +76,16 @@ func (d *Draft) Slot(slot int32) (Slot, bool) {
 // IsOpen reports whether an attempt is open.
 func (d *Draft) IsOpen(a Attempt) bool {
 	s, _ := d.find(a.Slot)
-	return s != nil && s.Open && s.Number == a.Number
+	return s != nil && *s == a.pack()|isOpen
 }
 
 // Vacant returns, in order, the slots whose latest attempt is settled and that have not ended.
 func (d *Draft) Vacant() []int32 {
 	vacant := make([]int32, 0, d.length-d.open)
-	for _, list := range [...][]Slot{d.slots, d.added} {
+	for _, list := range [...][]packed{d.slots, d.added} {
 		for i := 0; i < len(list) && len(vacant) < cap(vacant); i++ {
-			if s := &list[i]; !s.Open && !s.ended {
-				vacant = append(vacant, s.Slot)
+			if s := list[i]; s&(isOpen|hasEnded) == 0 {
+				vacant = append(vacant, s.slot())
 			}
 		}
 	}
@@ -95,21 +98,25 @@ func (d *Draft) Vacant() []int32 {
 // Slots yields, in order, the slots that have had an attempt and have not ended.
 func (d *Draft) Slots() iter.Seq[Slot] {
 	return func(yield func(Slot) bool) {
-		added := d.added
-		for _, s := range d.slots {
-			for ; len(added) > 0 && added[0].Slot < s.Slot; added = added[1:] {
-				if !added[0].ended && !yield(added[0]) {
-					return
-				}
-			}
-			if !s.ended && !yield(s) {
+		d.all(func(s packed) bool { return yield(s.unpack()) })
+	}
+}
+
+func (d *Draft) all(yield func(packed) bool) {
+	added := d.added
+	for _, s := range d.slots {
+		for ; len(added) > 0 && added[0] < s; added = added[1:] {
+			if !added[0].ended() && !yield(added[0]) {
 				return
 			}
 		}
-		for _, s := range added {
-			if !s.ended && !yield(s) {
-				return
-			}
+		if !s.ended() && !yield(s) {
+			return
+		}
+	}
+	for _, s := range added {
+		if !s.ended() && !yield(s) {
+			return
 		}
 	}
 }
@@ -124,13 +131,13 @@ func (d *Draft) Unseen() int { return d.unseen }
 func (d *Draft) UnseenAttempts() []Attempt {
 	attempts := slices.Grow([]Attempt(nil), d.unseen)
 	for _, s := range d.added {
-		if s.Open {
-			attempts = append(attempts, s.Attempt)
+		if s.open() {
+			attempts = append(attempts, s.unpack().Attempt)
 		}
 	}
 	for at := 0; len(attempts) < d.unseen; at++ {
-		if d.slots[at].Open && !d.seen[at] {
-			attempts = append(attempts, d.slots[at].Attempt)
+		if d.slots[at].open() && !d.seen[at] {
+			attempts = append(attempts, d.slots[at].unpack().Attempt)
 		}
 	}
 	slices.SortFunc(attempts, Attempt.compare)
@@ -145,7 +152,7 @@ func (d *Draft) next(slot int32) Attempt {
 // Open opens the next attempt at a slot that has no open one, and ends the slot's retry delay.
 func (d *Draft) Open(slot int32) Attempt {
 	attempt := d.next(slot)
-	d.put(Slot{Attempt: attempt, Open: true})
+	d.put(attempt.pack() | isOpen)
 	if history := d.histories[slot]; !history.FailedAt.IsZero() {
 		d.SetHistory(slot, History{Failures: history.Failures, Ignored: history.Ignored})
 	}
@@ -155,14 +162,14 @@ func (d *Draft) Open(slot int32) Attempt {
 // Settle settles a slot's open attempt, if it has one.
 func (d *Draft) Settle(slot int32) {
 	if s, _ := d.Slot(slot); s.Open {
-		d.put(Slot{Attempt: s.Attempt})
+		d.put(s.Attempt.pack())
 	}
 }
 
 // End drops a slot that is to have no more attempts.
 func (d *Draft) End(slot int32) {
 	if s, ok := d.Slot(slot); ok {
-		d.put(Slot{Attempt: s.Attempt, ended: true})
+		d.put(s.Attempt.pack() | hasEnded)
 		delete(d.histories, slot)
 	}
 }
@@ -184,7 +191,7 @@ func (d *Draft) History(slot int32) History { return d.histories[slot] }
 // stands for the adopted Pod that failed there.
 func (d *Draft) SetHistory(slot int32, history History) {
 	if _, ok := d.Slot(slot); !ok {
-		d.put(Slot{Attempt: d.next(slot)})
+		d.put(d.next(slot).pack())
 	}
 	d.edit()
 	if history == (History{}) {
@@ -228,7 +235,7 @@ func (d *Draft) Done(budget int) *Ledger {
 
 // contents returns the next ledger, with those slots and the stored table. Its empty maps and lists are nil, so
 // that reflect.DeepEqual, in users' tests, agrees with Equal.
-func (d *Draft) contents(slots []Slot) Ledger {
+func (d *Draft) contents(slots []packed) Ledger {
 	return Ledger{
 		d.Header, slots, nilIfEmpty(d.histories), nilIfEmpty(d.stopped), nilIfEmpty(d.adopted),
 		nilIfEmpty(d.kept), d.open, d.stored.table,
@@ -243,8 +250,8 @@ func nilIfEmpty[K comparable, V any](m map[K]V) map[K]V {
 }
 
 // find returns a slot or nil, and the slot's position if it is a stored one and otherwise -1.
-func (d *Draft) find(slot int32) (*Slot, int) {
-	if at := d.stored.table.find(d.slots, slot); at >= 0 {
+func (d *Draft) find(slot int32) (*packed, int) {
+	if at := d.stored.table.find(slot); at >= 0 {
 		return &d.slots[at], at
 	}
 	if at, ok := search(d.added, slot); ok {
@@ -253,33 +260,33 @@ func (d *Draft) find(slot int32) (*Slot, int) {
 	return nil, -1
 }
 
-func search(slots []Slot, slot int32) (at int, found bool) {
-	if last := len(slots) - 1; last < 0 || slots[last].Slot < slot {
+func search(slots []packed, slot int32) (at int, found bool) {
+	if last := len(slots) - 1; last < 0 || slots[last].slot() < slot {
 		return last + 1, false // as it nearly always is, since slots are added in order
 	}
-	return slices.BinarySearchFunc(slots, slot, func(s Slot, slot int32) int { return cmp.Compare(s.Slot, slot) })
+	return slices.BinarySearchFunc(slots, slot, func(s packed, slot int32) int { return cmp.Compare(s.slot(), slot) })
 }
 
 // put is the one place where a slot changes, and so where the counts do.
-func (d *Draft) put(next Slot) {
+func (d *Draft) put(next packed) {
 	d.edit()
-	s, at := d.find(next.Slot)
+	s, at := d.find(next.slot())
 	if s == nil {
-		place, _ := search(d.added, next.Slot)
+		place, _ := search(d.added, next.slot())
 		if d.added == nil {
-			d.added = make([]Slot, 0, 8)
+			d.added = make([]packed, 0, 8)
 		}
-		d.added = slices.Insert(d.added, place, Slot{ended: true})
+		d.added = slices.Insert(d.added, place, hasEnded)
 		s = &d.added[place]
 	}
-	d.length += oneIf(s.ended) - oneIf(next.ended)
-	d.open += oneIf(next.Open) - oneIf(s.Open)
-	d.unseen += oneIf(next.Open) - oneIf(s.Open && (at < 0 || !d.seen[at]))
+	d.length += oneIf(s.ended()) - oneIf(next.ended())
+	d.open += oneIf(next.open()) - oneIf(s.open())
+	d.unseen += oneIf(next.open()) - oneIf(s.open() && (at < 0 || !d.seen[at]))
 	if at >= 0 {
 		d.seen[at] = false
 	}
 	*s = next
-	d.NextSlot, d.TopAttempt = max(d.NextSlot, next.Slot+1), max(d.TopAttempt, next.Number)
+	d.NextSlot, d.TopAttempt = max(d.NextSlot, next.slot()+1), max(d.TopAttempt, next.unpack().Number)
 }
 
 func oneIf(condition bool) int {
@@ -291,26 +298,28 @@ func oneIf(condition bool) int {
 
 func (d *Draft) edit() {
 	if !d.edited {
-		room := make([]Slot, 0, len(d.slots)+len(d.slots)/32) // so that Done can mostly add to this copy
-		d.slots, d.histories, d.edited = append(room, d.slots...), maps.Clone(d.histories), true
+		stored := d.slots
+		room := make([]packed, len(stored)+len(stored)/32) // so that Done can mostly add to this copy
+		copy(room, stored)
+		d.slots, d.histories, d.edited = room[:len(stored)], maps.Clone(d.histories), true
 	}
 }
 
 // mergeSlots returns the slots that have not ended, in order. It uses up the draft's own copy of them.
-func (d *Draft) mergeSlots() []Slot {
+func (d *Draft) mergeSlots() []packed {
 	if !d.edited {
 		return d.slots
 	}
 	if d.length == 0 {
 		return nil
 	}
-	if len(d.added) > 0 && len(d.slots) > 0 && d.added[0].Slot < d.slots[len(d.slots)-1].Slot {
-		return slices.AppendSeq(make([]Slot, 0, d.length), d.Slots())
+	if len(d.added) > 0 && len(d.slots) > 0 && d.added[0] < d.slots[len(d.slots)-1] {
+		return slices.AppendSeq(make([]packed, 0, d.length), d.all)
 	}
 	kept := slices.Grow(d.slots[:0], d.length)
-	for _, list := range [...][]Slot{d.slots, d.added} {
+	for _, list := range [...][]packed{d.slots, d.added} {
 		for _, s := range list {
-			if !s.ended {
+			if !s.ended() {
 				kept = append(kept, s)
 			}
 		}

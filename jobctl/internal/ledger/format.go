@@ -42,14 +42,10 @@ func Parse(text string) (*Ledger, error) {
 }
 
 // runLength returns how many slots, from the first, follow each other and are alike.
-func (l *Ledger) runLength(slots []Slot) int32 {
-	first, n := &slots[0], 1
-	for ; n < len(slots); n++ {
-		s := &slots[n]
-		if s.Slot != first.Slot+int32(n) || s.Number != first.Number || s.Open != first.Open ||
-			l.histories != nil && l.histories[s.Slot] != l.histories[first.Slot] {
-			break
-		}
+func (l *Ledger) runLength(slots []packed) int32 {
+	n := 1
+	for n < len(slots) && slots[n] == slots[n-1]+oneSlot && (l.histories == nil || l.histories[slots[n].slot()] == l.histories[slots[0].slot()]) {
+		n++
 	}
 	return int32(n)
 }
@@ -96,7 +92,11 @@ func (c *coder) slots(l *Ledger) {
 	for done, nextSlot := int32(0), int32(0); done < total && !c.failed; {
 		s, length := Slot{}, int32(0)
 		if !c.reading {
-			s, length = l.slots[done], l.runLength(l.slots[done:])
+			s, length = l.slots[done].unpack(), l.runLength(l.slots[done:])
+			if !histories && c.writeShortRun(s.Slot-nextSlot, length, s) {
+				nextSlot, done = s.Slot+length, done+length
+				continue
+			}
 		}
 		s.Slot = nextSlot + c.int32(s.Slot-nextSlot, l.NextSlot-(total-done)-nextSlot)
 		length = 1 + c.int32(length-1, total-done-1)
@@ -111,12 +111,23 @@ func (c *coder) slots(l *Ledger) {
 		}
 		nextSlot, done = s.Slot+length, done+length
 		for ; c.reading && s.Slot < nextSlot; s.Slot++ {
-			l.slots, l.open = append(l.slots, s), l.open+oneIf(s.Open)
+			l.slots, l.open = append(l.slots, s.pack()), l.open+oneIf(s.Open)
 			if h != (History{}) {
 				set(&l.histories, s.Slot, h)
 			}
 		}
 	}
+}
+
+// writeShortRun writes at once the three numbers and the flag that start a run, unless they are too long.
+// One by one they would be a tenth of a busy Job's round.
+func (c *coder) writeShortRun(gap, length int32, s Slot) bool {
+	gapBits, lengthBits, attemptBits := numberBits(gap), numberBits(length-1), numberBits(s.Number-1)
+	size := gapBits + lengthBits + attemptBits + 1
+	if size <= 56 {
+		c.write(((uint64(gap+1)<<(lengthBits&63)|uint64(length))<<(attemptBits&63)|uint64(s.Number))<<1|uint64(oneIf(s.Open)), int(size))
+	}
+	return size <= 56
 }
 
 // codeMap codes the size of a map, and then each entry in the order of the keys.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"pgregory.net/rapid"
 
 	"github.com/jobplan/jobplan/internal/envelope"
 )
@@ -23,10 +24,7 @@ func everyPart(version int) *Ledger {
 			Owner: 0x38f08f21, NextSlot: 1000, TopAttempt: 9, Floor: 4,
 			Streak: 2, LastFailure: noon.Add(time.Minute), StoppedAsking: noon.Add(time.Hour + 7),
 		},
-		slots: []Slot{
-			{Attempt: Attempt{1, 1}, Open: true}, {Attempt: Attempt{2, 1}, Open: true},
-			{Attempt: Attempt{3, 9}}, {Attempt: Attempt{999, 5}, Open: true},
-		},
+		slots:     []packed{Attempt{1, 1}.pack() | isOpen, Attempt{2, 1}.pack() | isOpen, Attempt{3, 9}.pack(), Attempt{999, 5}.pack() | isOpen},
 		histories: map[int32]History{3: {2, 1, noon.Add(time.Second)}, 999: {Failures: 1}},
 		stopped: map[Attempt]record{
 			{3, 8}: {reason: "JobSuspended", since: noon}, {3, 9}: {reason: "JobSuspended", since: noon},
@@ -76,9 +74,9 @@ func TestDamagedTextIsRefused(t *testing.T) {
 
 func TestTextCannotUnpackPastMaxSlots(t *testing.T) {
 	claiming := func(slots int32) error {
-		l := Ledger{Header: Header{NextSlot: math.MaxInt32, TopAttempt: 1}, slots: make([]Slot, slots)}
+		l := Ledger{Header: Header{NextSlot: math.MaxInt32, TopAttempt: 1}, slots: make([]packed, slots)}
 		for i := range slots {
-			l.slots[i].Attempt = Attempt{i, 1}
+			l.slots[i] = Attempt{i, 1}.pack()
 		}
 		_, err := Parse(l.Text())
 		return err
@@ -119,5 +117,28 @@ func FuzzParse(f *testing.F) {
 			require.NoError(t, err)
 			require.Equal(t, l, back)
 		}
+	})
+}
+
+func TestSlotsComeBackWhateverTheSizeOfTheirNumbers(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		number := func(least int32) int32 {
+			return max(least, rapid.Int32Range(0, math.MaxInt32-1).Draw(t, "number")>>rapid.IntRange(0, 30).Draw(t, "shift"))
+		}
+		var want []Slot
+		l := Ledger{Header: Header{NextSlot: math.MaxInt32, TopAttempt: math.MaxInt32}}
+		for next := number(0); next < math.MaxInt32-100 && len(want) < 100; next += min(number(0), math.MaxInt32-next) {
+			s := Slot{Attempt{next, number(1)}, rapid.Bool().Draw(t, "open")}
+			for range rapid.IntRange(1, 20).Draw(t, "length") {
+				want, l.slots = append(want, s), append(l.slots, s.pack())
+				s.Slot++
+			}
+			next = s.Slot
+		}
+		read, err := Parse(l.Text())
+		require.NoError(t, err)
+		var d Draft
+		d.Begin(read, 0, noon)
+		require.Equal(t, want, slices.Collect(d.Slots()))
 	})
 }

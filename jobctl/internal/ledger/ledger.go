@@ -26,7 +26,7 @@ type Ledger struct {
 	Header
 
 	// slots are those that have had an attempt and have not ended, in order.
-	slots []Slot
+	slots []packed
 	// histories are those of the slots that have had a failure under per-index limits.
 	histories map[int32]History
 	// stopped has the attempts that were settled before their Pods were seen to end. Such a Pod
@@ -74,9 +74,30 @@ func (a Attempt) compare(other Attempt) int {
 // Slot is a slot's latest attempt, and whether that is open.
 type Slot struct {
 	Attempt
-	Open  bool
-	ended bool // only in a draft, which drops the slot when it is done
+	Open bool
 }
+
+// packed is a Slot in one word, since a round copies and compares all the slots. From the top, it has 31
+// bits each of the slot and the attempt, and then two flags.
+type packed uint64
+
+const (
+	isOpen   packed = 1
+	hasEnded packed = 2 // only in a draft, which drops the slot when it is done
+	oneSlot  packed = 1 << 33
+)
+
+func (a Attempt) pack() packed { return packed(a.Slot)*oneSlot | packed(a.Number)<<2 }
+
+func (s Slot) pack() packed { return s.Attempt.pack() | packed(oneIf(s.Open)) }
+
+func (p packed) slot() int32 { return int32(p / oneSlot) }
+
+func (p packed) open() bool { return p&isOpen != 0 }
+
+func (p packed) ended() bool { return p&hasEnded != 0 }
+
+func (p packed) unpack() Slot { return Slot{Attempt{p.slot(), int32(p % oneSlot >> 2)}, p.open()} }
 
 // History is an index's own failures.
 type History struct {
@@ -115,7 +136,7 @@ func (l *Ledger) Describe() string {
 	var text strings.Builder
 	at := func(t time.Time) string { return t.Format(time.RFC3339Nano) }
 	for rest := l.slots; len(rest) > 0; rest = rest[l.runLength(rest):] {
-		s, history := rest[0], l.histories[rest[0].Slot]
+		s, history := rest[0].unpack(), l.histories[rest[0].slot()]
 		slots, state := fmt.Sprint("slot ", s.Slot), "settled"
 		if length := l.runLength(rest); length > 1 {
 			slots = fmt.Sprintf("slots %d-%d", s.Slot, s.Slot+length-1)

@@ -2,36 +2,57 @@ package ledger
 
 import "math/bits"
 
-// table finds slots by their numbers, several times faster than a map. It is a hash table of
-// positions plus 1. Slot numbers mostly lie close together, so they are their own hash.
-type table []int32
+// table finds the positions of slots by their numbers, several times faster than a map. Slot numbers
+// mostly lie close together, so it is a hash table of blocks of 64 numbers, which are their own hash.
+type table []block
 
-func newTable(slots []Slot) table {
+type block struct {
+	number  int32  // that of its slots, divided by 64
+	first   int32  // the position of its first slot
+	members uint64 // has a bit for each slot
+}
+
+func newTable(slots []packed) table {
 	if len(slots) == 0 {
 		return nil
 	}
-	t := make(table, 2<<bits.Len(uint(len(slots)-1)))
-	mask := uint32(len(t) - 1)
-	for i := range slots {
-		probe := uint32(slots[i].Slot)
-		for t[probe&mask] != 0 {
-			probe += stride(slots[i].Slot)
+	blocks := 1
+	for i := 1; i < len(slots); i++ {
+		blocks += oneIf(slots[i].slot()>>6 != slots[i-1].slot()>>6)
+	}
+	t := make(table, 2<<bits.Len(uint(blocks-1)))
+	for i := 0; i < len(slots); {
+		number, first, members := slots[i].slot()>>6, int32(i), uint64(0)
+		for ; i < len(slots) && slots[i].slot()>>6 == number; i++ {
+			members |= 1 << (slots[i].slot() & 63)
 		}
-		t[probe&mask] = int32(i + 1)
+		*t.block(number) = block{number, first, members}
 	}
 	return t
 }
 
-// find returns the position of a slot, or -1.
-func (t table) find(slots []Slot, slot int32) int {
-	for probe := uint32(slot); len(t) > 0; probe += stride(slot) {
-		at := int(t[probe&uint32(len(t)-1)]) - 1
-		if at < 0 || slots[at].Slot == slot {
-			return at
+// block returns the block with that number, or else the empty place for it.
+func (t table) block(number int32) *block {
+	for probe := uint32(number); ; probe += uint32(uint64(number)*0x9E3779B97F4A7C15>>32) | 1 { // odd, to visit all places
+		if b := &t[probe&uint32(len(t)-1)]; b.number == number || b.members == 0 {
+			return b
 		}
 	}
-	return -1
 }
 
-// stride is odd, so that probing visits the whole table.
-func stride(slot int32) uint32 { return uint32(uint64(slot)*0x9E3779B97F4A7C15>>32) | 1 }
+// position returns that of one of the block's slots, or -1.
+func (b *block) position(slot int32) int {
+	bit := uint64(1) << (slot & 63)
+	if b.members&bit == 0 {
+		return -1
+	}
+	return int(b.first) + bits.OnesCount64(b.members&(bit-1))
+}
+
+// find returns the position of a slot, or -1.
+func (t table) find(slot int32) int {
+	if len(t) == 0 {
+		return -1
+	}
+	return t.block(slot >> 6).position(slot)
+}
