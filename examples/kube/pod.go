@@ -2,6 +2,7 @@ package kube
 
 import (
 	"maps"
+	"reflect"
 	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -29,11 +30,15 @@ func OwnerReference(object *batchv1.Job) metav1.OwnerReference {
 // owner to the caller.
 func StampPod(template *corev1.PodTemplateSpec, job jobctl.Job, creation jobctl.Creation) *corev1.Pod {
 	stamp := job.Stamp(creation)
+	// The Job mostly has the template's own map of labels, and then the stamp has them all.
+	if reflect.ValueOf(template.Labels).UnsafePointer() != reflect.ValueOf(job.Spec.Template.Metadata.Labels).UnsafePointer() {
+		stamp.Labels = merged(template.Labels, stamp.Labels)
+	}
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{
 		Name: creation.Name,
 		// Service meshes look for the owner only of a Pod that has this too.
 		GenerateName: job.Name + "-",
-		Labels:       merged(template.Labels, stamp.Labels),
+		Labels:       stamp.Labels,
 		Annotations:  merged(template.Annotations, stamp.Annotations),
 		Finalizers:   slices.Clone(template.Finalizers),
 	}}

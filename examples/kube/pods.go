@@ -52,7 +52,7 @@ func (p *Pods) Put(job *jobctl.Job, pod Pod) {
 	if p.places == nil {
 		p.places, p.forced = map[string]place{}, map[string]Pod{}
 	}
-	p.Remove(pod.Name)
+	p.unlist(pod.Name)
 	if pod.forced && !pod.Ended() {
 		p.forced[pod.Name] = pod
 		if job.Spec.Extensions.TerminatingTimeoutSeconds != nil {
@@ -70,6 +70,12 @@ func (p *Pods) Put(job *jobctl.Job, pod Pod) {
 
 // Remove takes a Pod out, if it is there.
 func (p *Pods) Remove(name string) {
+	p.unlist(name)
+	delete(p.places, name)
+}
+
+// unlist takes a Pod out of its list, and leaves its place to be set again.
+func (p *Pods) unlist(name string) {
 	at, ok := p.places[name]
 	if !ok {
 		return
@@ -79,7 +85,6 @@ func (p *Pods) Remove(name string) {
 	p.places[list[last].Name] = at
 	list[at.index], list[last] = list[last], jobctl.Pod{}
 	p.lists[at.list] = list[:last]
-	delete(p.places, name)
 	delete(p.forced, name)
 }
 
