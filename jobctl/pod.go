@@ -170,12 +170,13 @@ func (p *Pod) adopted() bool { return p.Attempt == 0 }
 func (p *Pod) lacksIndex() bool { return p.adopted() && p.Slot == 0 && !p.HasIndex }
 
 // bounded returns a time that the Pod reports, moved to between its creation and now. A node's clock
-// can be wrong either way.
+// can be wrong either way. A time before the year 1, which no status can hold, counts as unknown.
 func (p *Pod) bounded(t, now time.Time) time.Time {
-	if t.IsZero() {
-		return t
+	believed := timing.Later(t, p.Created)
+	if t.IsZero() || believed.Unix() < timing.Zero {
+		return time.Time{}
 	}
-	return timing.Earlier(timing.Later(t, p.Created), now).UTC()
+	return timing.Earlier(believed, now).UTC()
 }
 
 // exitTime returns when the Pod is known to have ended, or zero.

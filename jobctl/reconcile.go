@@ -71,7 +71,7 @@ func checkInput(job *Job, snapshot *Snapshot) error {
 		return errNegativeShare
 	case job.LedgerBudget < 0:
 		return errors.New("jobctl: the Job's LedgerBudget is negative")
-	case stored != nil && stored.TopAttempt == math.MaxInt32:
+	case stored != nil && stored.TopAttempt > math.MaxInt32-2: // a round can take two at one index
 		return errors.New("jobctl: the Job has used up its attempt numbers")
 	}
 	return cmp.Or(timing.CheckNow("jobctl: ", snapshot.Now), job.Status.Err())

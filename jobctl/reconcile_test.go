@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/jobplan/jobplan/jobctl"
+	"github.com/jobplan/jobplan/jobctl/internal/ledger"
 )
 
 type pods = []jobctl.Pod
@@ -301,6 +302,29 @@ func TestCountsSaturate(t *testing.T) {
 	job.Status.Failed = math.MaxInt32
 	plan := step(t, &job, jobctl.Snapshot{Failed: start(t, &job), Now: at(1)})
 	assert.EqualValues(t, math.MaxInt32, plan.Status.Failed)
+}
+
+func TestAttemptNumbersDoNotOverflow(t *testing.T) {
+	job := jobOf(t, "")
+	start(t, &job)
+	stored, err := ledger.Parse(job.Status.Ledger.String())
+	require.NoError(t, err)
+	stored.TopAttempt = math.MaxInt32 - 1
+	require.NoError(t, job.Status.Ledger.UnmarshalText([]byte(stored.Text())))
+	_, err = jobctl.Reconcile(job, jobctl.Snapshot{Now: at(1)})
+	require.ErrorContains(t, err, "used up its attempt numbers")
+}
+
+func TestAPodFromBeforeTheYear1LeavesAStatusThatOpens(t *testing.T) {
+	for _, created := range []int64{-1 << 36, -1 << 60} {
+		job := jobOf(t, `"completionMode": "Indexed", "completions": 1, "backoffLimitPerIndex": 3`)
+		failed := start(t, &job)
+		failed[0].Created = time.Unix(created, 0)
+		plan := step(t, &job, jobctl.Snapshot{Failed: failed, Share: &jobctl.Share{}, Now: at(1)})
+		require.NoError(t, plan.Status.Ledger.UnmarshalText([]byte(plan.Status.Ledger.String())))
+		require.NoError(t, plan.Status.Err())
+		assert.EqualValues(t, 1, plan.Status.Failed)
+	}
 }
 
 func TestAVirtualClockMayStartNearTheZeroTime(t *testing.T) {
