@@ -50,7 +50,8 @@ func match(pods *podSet, job *Job, rules *rules, snapshot *Snapshot) (endedPods,
 }
 
 // seeWorking counts the running Pods, from one on, that are simply at work, and returns the position of the
-// first that is not. A large Job spends its time here.
+// first that is not. A large Job spends its time here, so Deleted is compared in the quickest way. A zero
+// time with a zone then only goes the long way round.
 func seeWorking(pods *podSet, from int) int {
 	running, n, ready := pods.running[from:], 0, 0
 	for ; n < len(running); n++ {

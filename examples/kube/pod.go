@@ -30,7 +30,7 @@ func OwnerReference(object *batchv1.Job) metav1.OwnerReference {
 // owner to the caller.
 func StampPod(template *corev1.PodTemplateSpec, job jobctl.Job, creation jobctl.Creation) *corev1.Pod {
 	stamp := job.Stamp(creation)
-	// The Job mostly has the template's own map of labels, and then the stamp has them all.
+	// A batch/v1 Job shares the template's map of labels, so its stamp has them all.
 	if reflect.ValueOf(template.Labels).UnsafePointer() != reflect.ValueOf(job.Spec.Template.Metadata.Labels).UnsafePointer() {
 		stamp.Labels = merged(template.Labels, stamp.Labels)
 	}

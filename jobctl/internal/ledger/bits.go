@@ -42,7 +42,10 @@ func (c *coder) flush() {
 	c.data, c.held = binary.BigEndian.AppendUint64(c.data, c.pending<<(64-c.held))[:size], c.held%8
 }
 
-// bits codes n bits, for n up to 56.
+// maxBits is the most that can be coded at once.
+const maxBits = 56
+
+// bits codes n bits, for n up to maxBits.
 func (c *coder) bits(v uint64, n int) uint64 {
 	if !c.reading {
 		c.write(v, n)
@@ -72,7 +75,7 @@ func (c *coder) number(n, limit int64) int64 {
 	zeros := bits.Len64(uint64(n+1)) - 1
 	if !c.reading {
 		size := 2*zeros + 1
-		if size > 56 {
+		if size > maxBits {
 			c.write(0, zeros)
 			size -= zeros
 		}

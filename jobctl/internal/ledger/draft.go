@@ -300,7 +300,7 @@ func (d *Draft) edit() {
 	if !d.edited {
 		stored := d.slots
 		room := make([]packed, len(stored)+len(stored)/32) // so that Done can mostly add to this copy
-		copy(room, stored)
+		copy(room, stored)                                 // straight after make, which then need not clear it
 		d.slots, d.histories, d.edited = room[:len(stored)], maps.Clone(d.histories), true
 	}
 }

@@ -119,21 +119,27 @@ func (c *coder) slots(l *Ledger) {
 	}
 }
 
-// writeShortRun writes at once the three numbers and the flag that start a run, unless they are too long.
-// One by one they would be a tenth of a busy Job's round.
+// writeShortRun writes at once the three numbers and the flag that start a run, and returns false if they are
+// too long for that. One by one they would be a tenth of a busy Job's round.
 func (c *coder) writeShortRun(gap, length int32, s Slot) bool {
-	gapBits, lengthBits, attemptBits := numberBits(gap), numberBits(length-1), numberBits(s.Number-1)
-	size := gapBits + lengthBits + attemptBits + 1
-	if size <= 56 {
-		c.write(((uint64(gap+1)<<(lengthBits&63)|uint64(length))<<(attemptBits&63)|uint64(s.Number))<<1|uint64(oneIf(s.Open)), int(size))
+	lengthBits, attemptBits := numberBits(length-1), numberBits(s.Number-1)
+	size := numberBits(gap) + lengthBits + attemptBits + 1
+	if size > maxBits {
+		return false
 	}
-	return size <= 56
+	word := uint64(gap+1)<<(lengthBits&63) | uint64(length) // the masks spare the checks on a shift
+	word = word<<(attemptBits&63) | uint64(s.Number)
+	c.write(word<<1|uint64(oneIf(s.Open)), int(size))
+	return true
 }
 
 // codeMap codes the size of a map, and then each entry in the order of the keys.
 func codeMap[K comparable, V any](c *coder, m *map[K]V, compare func(a, b K) int, entry func(K, V) (K, V)) {
 	size := c.number(int64(len(*m)), math.MaxInt32)
-	if !c.reading && size > 0 {
+	if size == 0 {
+		return // which saves sorting nothing
+	}
+	if !c.reading {
 		for _, key := range slices.SortedFunc(maps.Keys(*m), compare) {
 			entry(key, (*m)[key])
 		}

@@ -87,6 +87,7 @@ const (
 	oneSlot  packed = 1 << 33
 )
 
+// pack may be given any numbers that a Pod reports. With a negative one, the result is no ledger's slot.
 func (a Attempt) pack() packed { return packed(a.Slot)*oneSlot | packed(a.Number)<<2 }
 
 func (s Slot) pack() packed { return s.Attempt.pack() | packed(oneIf(s.Open)) }

@@ -7,7 +7,7 @@ import "math/bits"
 type table []block
 
 type block struct {
-	number  int32  // that of its slots, divided by 64
+	number  int32  // any of its slots, divided by 64
 	first   int32  // the position of its first slot
 	members uint64 // has a bit for each slot
 }
@@ -33,14 +33,17 @@ func newTable(slots []packed) table {
 
 // block returns the block with that number, or else the empty place for it.
 func (t table) block(number int32) *block {
-	for probe := uint32(number); ; probe += uint32(uint64(number)*0x9E3779B97F4A7C15>>32) | 1 { // odd, to visit all places
+	for probe := uint32(number); ; probe += stride(number) {
 		if b := &t[probe&uint32(len(t)-1)]; b.number == number || b.members == 0 {
 			return b
 		}
 	}
 }
 
-// position returns that of one of the block's slots, or -1.
+// stride is odd, so that probing visits the whole table.
+func stride(number int32) uint32 { return uint32(uint64(number)*0x9E3779B97F4A7C15>>32) | 1 }
+
+// position returns the position of a slot that belongs in the block, or -1.
 func (b *block) position(slot int32) int {
 	bit := uint64(1) << (slot & 63)
 	if b.members&bit == 0 {
