@@ -16,19 +16,24 @@ type agenda struct {
 	moments   map[time.Time]*moment
 }
 
-// halfDone is the first queue. It has the steps whose commit has ended, so that their plans do not age.
-const halfDone = 0
+// These are the queues, in the order in which they are served. Without jobsFirst, only the first two are used.
+const (
+	halfDone = iota // the steps whose commit has ended
+	ordinary
+	lateSets
+	lateCronJobs
+)
 
 // push makes an object ready, once however often it is pushed.
 func (a *agenda) push(e *entry) {
-	queue := &a.ready[1]
+	queue := &a.ready[ordinary]
 	switch {
 	case e.resting != nil:
 		queue = &a.ready[halfDone]
 	case a.jobsFirst && e.isSet():
-		queue = &a.ready[2]
+		queue = &a.ready[lateSets]
 	case a.jobsFirst && e.Job == nil:
-		queue = &a.ready[3]
+		queue = &a.ready[lateCronJobs]
 	}
 	if !e.ready {
 		e.ready, *queue = true, append(*queue, e)
@@ -36,8 +41,10 @@ func (a *agenda) push(e *entry) {
 }
 
 func (a *agenda) idle() bool {
-	return len(a.ready[0])+len(a.ready[1])+len(a.ready[2])+len(a.ready[3]) == 0
+	return len(a.ready[halfDone])+len(a.ready[ordinary])+len(a.ready[lateSets])+len(a.ready[lateCronJobs]) == 0
 }
+
+func (a *agenda) hasHalfDone() bool { return len(a.ready[halfDone]) > 0 }
 
 // pop returns the next object to step, or nil.
 func (a *agenda) pop() *entry {

@@ -133,8 +133,8 @@ func (l *Loop) commit(ctx context.Context, b *batch) {
 	defer l.mu.Unlock()
 	for _, e := range b.resting {
 		l.agenda.push(e)
+		l.recruit()
 	}
-	l.recruit()
 	if err == nil {
 		l.failedCommits, b.succeeded = 0, true
 		return

@@ -15,7 +15,8 @@ type crew struct {
 	ctx     context.Context // is nil before Run
 	size    int
 	standby bool
-	// resting counts the steps that wait for a commit, without a goroutine.
+	// resting counts the steps that wait for a commit, without a goroutine. Each keeps its place among the
+	// Workers, or else its plan could grow old behind others' slow calls.
 	resting int
 	// closing says that Run is ending, and takes no more news.
 	closing bool
@@ -57,7 +58,7 @@ func (l *Loop) recruit() {
 	case c.ctx == nil || l.agenda.idle():
 	case l.simulator != nil && !c.closing:
 		l.timer.interrupt()
-	case !c.standby && c.size < l.options.Workers && (l.simulator == nil || c.size == 0):
+	case !c.standby && (c.size+c.resting < l.options.Workers || l.agenda.hasHalfDone()) && (l.simulator == nil || c.size == 0):
 		c.standby, c.size = true, c.size+1
 		l.working.Add(1)
 		go l.work(c.ctx)
@@ -70,7 +71,7 @@ func (l *Loop) work(ctx context.Context) {
 	defer l.mu.Unlock()
 	l.crew.standby = false
 	// A plan that is saved is reported and carried out even if Run is ending.
-	for len(l.agenda.ready[halfDone]) > 0 || ctx.Err() == nil && !l.agenda.idle() {
+	for l.agenda.hasHalfDone() || ctx.Err() == nil && !l.agenda.idle() && l.crew.size+l.crew.resting <= l.options.Workers {
 		e := l.agenda.pop()
 		l.recruit()
 		l.step(ctx, e)

@@ -165,6 +165,56 @@ func TestAStepThatWaitsForItsCommitIsNotIdleAndEndsBeforeRunDoes(t *testing.T) {
 	assert.Equal(t, []string{"Started"}, transitions)
 }
 
+func TestNoMorePlansAreSavedThanTheWorkersCanCarryOut(t *testing.T) {
+	const workers = 3
+	var definitions []drive.Definition
+	for i := range 50 {
+		definitions = append(definitions, job(fmt.Sprint(i), ""))
+	}
+	b, proceed := newBackend(), make(chan struct{})
+	var creating atomic.Int32
+	b.hook = func(_ context.Context, call string) error {
+		if call == "create" {
+			creating.Add(1)
+			<-proceed
+		}
+		return nil
+	}
+	loop := open(t, drive.Options{Executor: b, Workers: workers, Store: hookedStore{new(drive.Memory).Store(), func(_ []drive.Record, commit func() error) error {
+		time.Sleep(5 * time.Millisecond)
+		return commit()
+	}}}, definitions...)
+	running(t, loop)
+	eventually(t, func() bool { return creating.Load() == workers })
+	assert.Len(t, slices.DeleteFunc(loop.List(""), func(o drive.Object) bool { return o.Job.Status.StartTime.IsZero() }), workers)
+	close(proceed)
+	for _, d := range definitions {
+		finished(t, loop, d.Key)
+	}
+}
+
+func TestRequestsMayComeWhileRunEnds(t *testing.T) {
+	for n := range 200 {
+		loop := open(t, drive.Options{Executor: newBackend(), Store: new(drive.Memory).Store()})
+		var users sync.WaitGroup
+		for user := range 2 {
+			users.Add(1)
+			go func() {
+				defer users.Done()
+				for i := 0; ; i++ {
+					if loop.Submit(t.Context(), job(fmt.Sprint(user, "/", i, "a"), ""), job(fmt.Sprint(user, "/", i, "b"), "")) != nil {
+						return
+					}
+				}
+			}()
+		}
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(time.Duration(n%20)*100*time.Microsecond, cancel)
+		require.NoError(t, loop.Run(ctx))
+		users.Wait()
+	}
+}
+
 func TestACommitThatFailsIsNeverUndone(t *testing.T) {
 	var failures, complete atomic.Int32
 	loop := open(t, drive.Options{Executor: newBackend(), Store: hookedStore{new(drive.Memory).Store(), func(records []drive.Record, commit func() error) error {
@@ -190,7 +240,7 @@ func TestManyStatusesShareACommit(t *testing.T) {
 	for i := range 500 {
 		definitions = append(definitions, job(fmt.Sprint(i), ""))
 	}
-	loop := open(t, drive.Options{Executor: newBackend(), Workers: 2, Store: hookedStore{new(drive.Memory).Store(), func(_ []drive.Record, commit func() error) error {
+	loop := open(t, drive.Options{Executor: newBackend(), Store: hookedStore{new(drive.Memory).Store(), func(_ []drive.Record, commit func() error) error {
 		commits.Add(1)
 		time.Sleep(50 * time.Millisecond)
 		return commit()

@@ -48,8 +48,7 @@ type Options struct {
 	// Clock gives the time of every decision. The default is the Executor if that is a [Simulator],
 	// and otherwise the system's.
 	Clock Clock
-	// Workers is the most objects that are stepped at once, apart from Jobs that wait for a commit. The
-	// default is 1,000.
+	// Workers is the most objects that are stepped at once. The default is 1,000.
 	Workers int
 }
 

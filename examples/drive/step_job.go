@@ -12,7 +12,7 @@ import (
 )
 
 // A Job's step is [Step] in two halves, so that no goroutine has to wait for the commit between them.
-// Except for decide and observe, the methods here are called with the Loop's lock, and let go of it meanwhile.
+// stepJob is the first half, and carryOut the second. Both are called with the Loop's lock, and let go of it meanwhile.
 
 // decision is what the first half leaves to the second.
 type decision struct {
