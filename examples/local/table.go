@@ -114,7 +114,7 @@ func (t *table) start(parent context.Context, uid string, tasks []task, w *work)
 		}
 	}
 	select {
-	case <-t.news: // which is told again
+	case <-t.news: // held back until these tasks have started, so that one step sees many of them end
 	default:
 	}
 	t.touch(o)

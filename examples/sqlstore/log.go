@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/jobplan/jobplan/examples/drive"
 )
@@ -31,13 +30,14 @@ const rowSize = 1 << 20
 // log knows which lines still count, so that it can drop the oldest rows and write just those lines again.
 type log struct {
 	start, end int64
-	latest     map[string]latest // by UID
+	rowSizes   []int             // of the stored rows, oldest first
+	latest     map[string]places // by UID
 	needed     int64             // the sum of their sizes
 	unsent     []byte            // the last lines, which are for the next commit
 }
 
-// latest says which lines have a record's present definition and status, and how many bytes those take.
-type latest struct {
+// places says which lines have a record's present definition and status, and how many bytes those take.
+type places struct {
 	definitionAt, definitionSize, statusAt, statusSize int64
 }
 
@@ -61,9 +61,6 @@ func (l *log) note(r *drive.Record, size int) {
 }
 
 func (l *log) append(r drive.Record) error {
-	if strings.Contains(r.UID, endOfField) || strings.Contains(r.UID, endOfLine) {
-		return fmt.Errorf("the UID %q has a control character", r.UID)
-	}
 	var key []byte
 	if r.Removed {
 		r.Definition, r.Status = nil, []byte(removed)
@@ -76,7 +73,11 @@ func (l *log) append(r drive.Record) error {
 		l.unsent = append(append(l.unsent, endOfField...), field...)
 	}
 	l.unsent = append(l.unsent, endOfLine...)
-	l.note(&r, len(l.unsent)-before)
+	line := l.unsent[before:]
+	if bytes.Count(line, []byte(endOfField)) != 3 || bytes.Count(line, []byte(endOfLine)) != 1 {
+		return fmt.Errorf("the record with the UID %q has a control character", r.UID)
+	}
+	l.note(&r, len(line))
 	return nil
 }
 
@@ -86,6 +87,7 @@ func (l *log) takeUnsent() (rows []row) {
 		size := min(rowSize, len(text)-1)
 		size += bytes.Index(text[size:], []byte(endOfLine)) + 1
 		rows, text = append(rows, row{l.end - int64(len(text)), text[:size]}), text[size:]
+		l.rowSizes = append(l.rowSizes, size)
 	}
 	l.unsent = l.unsent[:0]
 	if cap(l.unsent) > 8*rowSize {
@@ -101,6 +103,7 @@ func (l *log) replay(r row, records map[string]drive.Record) error {
 	} else if l.end != r.start {
 		return fmt.Errorf("the row before it ends at %d, so a row was changed or deleted", l.end)
 	}
+	l.rowSizes = append(l.rowSizes, len(r.lines))
 	return r.each(func(line drive.Record, _ int64, size int) error {
 		l.note(&line, size)
 		earlier := records[line.UID]
@@ -128,13 +131,17 @@ func (l *log) sizeToDrop() int64 { return int64(max(rowSize, 4*len(l.unsent))) }
 
 // drop forgets the oldest row, and appends what still counts of it.
 func (l *log) drop(r row) error {
-	l.start = r.start + int64(len(r.lines))
+	// In a changed row, lines that still count would not be found at their places, and so be lost.
+	if len(l.rowSizes) == 0 || r.start != l.start || len(r.lines) != l.rowSizes[0] {
+		return errors.New("it is not as it was written, so a row was changed or deleted")
+	}
+	l.start, l.rowSizes = r.start+int64(len(r.lines)), l.rowSizes[1:]
 	return r.each(func(line drive.Record, start int64, _ int) error {
-		latest, present := l.latest[line.UID]
-		if latest.definitionAt != start {
+		at, present := l.latest[line.UID]
+		if at.definitionAt != start {
 			line.Definition = nil
 		}
-		if latest.statusAt != start {
+		if at.statusAt != start {
 			line.Status = nil
 		}
 		if !present || len(line.Definition)+len(line.Status) == 0 {

@@ -139,3 +139,41 @@ func TestADamagedLogIsRefusedAndLeftAlone(t *testing.T) {
 		require.Equal(t, before, logSize(t, db))
 	}
 }
+
+func TestARowThatIsEditedUnderTheLeaderIsNotDropped(t *testing.T) {
+	source := postgrestest.Start(t).NewDatabase("test")
+	db := inspect(t, source)
+	store, _, err := lead(t, source)
+	require.NoError(t, err)
+	require.NoError(t, store.Commit(t.Context(), []drive.Record{
+		{UID: "a", Key: "a", Definition: []byte(`"secret"`), Status: padded(0, 100_000)},
+		{UID: "b", Key: "b", Definition: []byte("{}"), Status: []byte("{}")}}))
+	_, err = db.Exec(`UPDATE jobplan_log SET lines = replace(lines, 'secret', '')`)
+	require.NoError(t, err)
+	require.ErrorContains(t, store.Commit(t.Context(), []drive.Record{{UID: "a", Status: []byte("{}")}}), "a row was changed")
+	require.Len(t, viewed(t, db), 2)
+}
+
+func TestARecordThatWouldDamageTheLogIsRefused(t *testing.T) {
+	store, _, err := lead(t, postgrestest.Start(t).NewDatabase("test"))
+	require.NoError(t, err)
+	for _, r := range []drive.Record{{UID: "\x1f", Status: []byte("{}")}, {UID: "u", Status: []byte("\x1e")}} {
+		require.ErrorContains(t, store.Commit(t.Context(), []drive.Record{r}), "has a control character")
+	}
+	loaded, err := store.Load(t.Context())
+	require.NoError(t, err)
+	require.Empty(t, loaded)
+}
+
+func TestTheLogIsTheSameInEachOfTheDriversQueryModes(t *testing.T) {
+	server := postgrestest.Start(t)
+	want := []drive.Record{{UID: "u", Key: "k", Definition: []byte(`{"d":"\\ ' é"}`), Status: []byte("{}")}}
+	for _, mode := range []string{"cache_statement", "cache_describe", "describe_exec", "exec", "simple_protocol"} {
+		store, _, err := lead(t, server.NewDatabase(mode)+"&default_query_exec_mode="+mode)
+		require.NoError(t, err, mode)
+		require.NoError(t, store.Commit(t.Context(), want), mode)
+		loaded, err := store.Load(t.Context())
+		require.NoError(t, err, mode)
+		require.Equal(t, want, loaded, mode)
+	}
+}

@@ -44,7 +44,7 @@ func (p *postgres) lock(ctx context.Context, conn *sql.Conn) (locked bool, err e
 }
 
 func (p *postgres) load(ctx context.Context, conn *sql.Conn) ([]drive.Record, error) {
-	p.log = &log{latest: map[string]latest{}}
+	p.log = &log{latest: map[string]places{}}
 	records := map[string]drive.Record{}
 	err := p.read(ctx, conn, math.MaxInt64, func(r row) error { return p.log.replay(r, records) })
 	return slices.Collect(maps.Values(records)), err
@@ -89,8 +89,8 @@ func (p *postgres) commit(ctx context.Context, conn *sql.Conn, term int64, recor
 		}
 		batch.Queue(`DELETE FROM jobplan_log USING jobplan_lead WHERE term = $1 AND start >= $2 AND start < $3`, term, from, p.log.start)
 	}
-	for _, r := range p.log.takeUnsent() {
-		batch.Queue(`INSERT INTO jobplan_log SELECT $2, $3 FROM jobplan_lead WHERE term = $1`, term, r.start, r.lines)
+	for _, r := range p.log.takeUnsent() { // as strings, since some of pgx's modes would store bytes in hexadecimal
+		batch.Queue(`INSERT INTO jobplan_log SELECT $2, $3 FROM jobplan_lead WHERE term = $1`, term, r.start, string(r.lines))
 	}
 	err = conn.Raw(func(c any) error { return c.(*stdlib.Conn).Conn().SendBatch(ctx, &batch).Close() })
 	return leads, err
