@@ -172,7 +172,7 @@ func TestNoMorePlansAreSavedThanTheWorkersCanCarryOut(t *testing.T) {
 		definitions = append(definitions, job(fmt.Sprint(i), ""))
 	}
 	b, proceed := newBackend(), make(chan struct{})
-	var creating atomic.Int32
+	var creating, saved atomic.Int32
 	b.hook = func(_ context.Context, call string) error {
 		if call == "create" {
 			creating.Add(1)
@@ -180,13 +180,18 @@ func TestNoMorePlansAreSavedThanTheWorkersCanCarryOut(t *testing.T) {
 		}
 		return nil
 	}
-	loop := open(t, drive.Options{Executor: b, Workers: workers, Store: hookedStore{new(drive.Memory).Store(), func(_ []drive.Record, commit func() error) error {
+	loop := open(t, drive.Options{Executor: b, Workers: workers, Store: hookedStore{new(drive.Memory).Store(), func(records []drive.Record, commit func() error) error {
+		for _, r := range records {
+			if bytes.Contains(r.Status, []byte("startTime")) {
+				saved.Add(1)
+			}
+		}
 		time.Sleep(5 * time.Millisecond)
 		return commit()
 	}}}, definitions...)
 	running(t, loop)
 	eventually(t, func() bool { return creating.Load() == workers })
-	assert.Len(t, slices.DeleteFunc(loop.List(""), func(o drive.Object) bool { return o.Job.Status.StartTime.IsZero() }), workers)
+	assert.EqualValues(t, workers, saved.Load())
 	close(proceed)
 	for _, d := range definitions {
 		finished(t, loop, d.Key)
