@@ -77,12 +77,22 @@ func (e *Executor) Create(ctx context.Context, job jobctl.Job, pods []jobctl.Cre
 		return err
 	}
 	tasks := make([]task, len(pods))
-	for i, pod := range pods {
-		tasks[i] = task{name: pod.Name, slot: pod.Slot, attempt: pod.Attempt}
+	for i := range pods {
+		tasks[i].name, tasks[i].slot, tasks[i].attempt = pods[i].Name, pods[i].Slot, pods[i].Attempt
 	}
-	return e.start(e.parent(ctx), job.UID, tasks, &work{
-		func(ctx context.Context, i int) error { return f(ctx, int(pods[i].Slot)) },
-		func(ctx context.Context, i int, err error) { e.report(ctx, pods[i], err) }})
+	return e.start(e.parent(ctx), job.UID, tasks, &podWork{e, f, pods})
+}
+
+type podWork struct {
+	executor *Executor
+	f        Func
+	pods     []jobctl.Creation
+}
+
+func (w *podWork) do(ctx context.Context, i int) error { return w.f(ctx, int(w.pods[i].Slot)) }
+
+func (w *podWork) report(ctx context.Context, i int, err error) {
+	w.executor.report(ctx, w.pods[i], err)
 }
 
 // Delete cancels the tasks' contexts. After a forced deletion a task is no longer listed as running,

@@ -212,3 +212,31 @@ func TestATaskThatSucceedsAfterItsTimeoutIsNamedInTheError(t *testing.T) {
 	_, err := local.Run(t.Context(), spec, func(ctx context.Context, _ int) error { <-ctx.Done(); return nil })
 	require.ErrorContains(t, err, "task 0: the task was stopped: RunTimeout")
 }
+
+func TestATasksContextEndsWithItWhetherOrNotItWasUsed(t *testing.T) {
+	type key struct{}
+	deadline := time.Now().Add(time.Hour)
+	parent, cancel := context.WithDeadline(context.WithValue(t.Context(), key{}, "value"), deadline)
+	defer cancel()
+	var contexts [3]context.Context
+	_, err := local.Run(parent, local.Tasks(3, 3, 0), func(ctx context.Context, index int) error {
+		contexts[index] = ctx
+		switch index {
+		case 1:
+			return ctx.Err()
+		case 2:
+			derived, cancel := context.WithCancel(ctx)
+			t.Cleanup(cancel)
+			contexts[index] = derived
+		}
+		return nil
+	})
+	require.NoError(t, err)
+	for _, ctx := range contexts {
+		require.ErrorIs(t, ctx.Err(), context.Canceled)
+		<-ctx.Done()
+		assert.Equal(t, "value", ctx.Value(key{}))
+		got, _ := ctx.Deadline()
+		assert.Equal(t, deadline, got)
+	}
+}

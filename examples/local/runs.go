@@ -40,13 +40,20 @@ func (r *Runs) Create(ctx context.Context, cronJob cronctl.CronJob, runs []cronc
 	for i, run := range runs {
 		tasks[i].name = run.Name
 	}
-	return r.start(context.WithoutCancel(ctx), cronJob.UID, tasks, &work{
-		func(ctx context.Context, i int) error { return r.f(ctx, runs[i].Tick) },
-		func(ctx context.Context, i int, err error) {
-			if err != nil {
-				slog.WarnContext(ctx, "a run failed", "key", drive.ObjectOf(ctx).Key, "tick", runs[i].Tick, "error", err)
-			}
-		}})
+	return r.start(context.WithoutCancel(ctx), cronJob.UID, tasks, &runWork{r.f, runs})
+}
+
+type runWork struct {
+	f    func(context.Context, time.Time) error
+	runs []cronctl.Creation
+}
+
+func (w *runWork) do(ctx context.Context, i int) error { return w.f(ctx, w.runs[i].Tick) }
+
+func (w *runWork) report(ctx context.Context, i int, err error) {
+	if err != nil {
+		slog.WarnContext(ctx, "a run failed", "key", drive.ObjectOf(ctx).Key, "tick", w.runs[i].Tick, "error", err)
+	}
 }
 
 // Delete cancels the contexts of the calls.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,20 +20,8 @@ type table struct {
 
 	mu      sync.Mutex
 	owners  map[string]*owner // by UID, for as long as they have tasks
-	tasks   map[taskKey]*task
 	changed []*owner
 	closed  bool
-}
-
-type owner struct {
-	uid     string
-	tasks   []*task
-	changed bool
-}
-
-type taskKey struct {
-	owner *owner
-	name  string
 }
 
 type task struct {
@@ -45,8 +32,7 @@ type task struct {
 	outcome                    outcome
 	released                   bool
 	started, deleted, finished time.Time
-	ctx                        context.Context
-	cancel                     context.CancelCauseFunc
+	ctx                        taskContext
 }
 
 type outcome uint8
@@ -64,36 +50,18 @@ var (
 )
 
 func newTable() table {
-	return table{news: make(chan struct{}, 1), owners: map[string]*owner{}, tasks: map[taskKey]*task{}}
-}
-
-// list sorts an owner's tasks into the three lists of a snapshot.
-func list[T any](o *owner, convert func(*task) T) (_, _, _ []T) {
-	if o == nil {
-		return nil, nil, nil
-	}
-	var lists [3][]T
-	room := make([]T, 0, len(o.tasks))
-	for kind := running; kind <= failed; kind++ {
-		for _, t := range o.tasks {
-			if min(t.outcome, failed) == kind {
-				room = append(room, convert(t))
-			}
-		}
-		lists[kind], room = slices.Clip(room), room[len(room):]
-	}
-	return lists[running], lists[succeeded], lists[failed]
+	return table{news: make(chan struct{}, 1), owners: map[string]*owner{}}
 }
 
 // work is what a batch of tasks do, each given its position. Unless a task is interrupted, report is told of
 // its result before any snapshot shows it.
-type work struct {
-	do     Func
-	report func(context.Context, int, error)
+type work interface {
+	do(ctx context.Context, i int) error
+	report(ctx context.Context, i int, err error)
 }
 
 // start runs each task whose name is new.
-func (t *table) start(parent context.Context, uid string, tasks []task, w *work) error {
+func (t *table) start(parent context.Context, uid string, tasks []task, w work) error {
 	t.mu.Lock()
 	if t.closed || parent.Err() != nil {
 		t.mu.Unlock()
@@ -104,15 +72,15 @@ func (t *table) start(parent context.Context, uid string, tasks []task, w *work)
 		o = &owner{uid: uid}
 		t.owners[uid] = o
 	}
+	before := len(o.tasks)
 	for i := range tasks {
-		if task := &tasks[i]; t.tasks[taskKey{o, task.name}] == nil {
-			task.ctx, task.cancel = context.WithCancelCause(parent)
-			task.owner, task.started, task.place = o, now, len(o.tasks)
-			t.tasks[taskKey{o, task.name}], o.tasks = task, append(o.tasks, task)
-			t.goroutines.Add(1)
-			t.starting.Add(1)
+		if task := &tasks[i]; o.find(task.name) == nil {
+			task.ctx.parent, task.started = parent, now
+			o.add(task)
 		}
 	}
+	t.goroutines.Add(len(o.tasks) - before)
+	t.starting.Add(int32(len(o.tasks) - before))
 	select {
 	case <-t.news: // held back until these tasks have started, so that one step sees many of them end
 	default:
@@ -122,14 +90,14 @@ func (t *table) start(parent context.Context, uid string, tasks []task, w *work)
 
 	for i := range tasks {
 		if tasks[i].owner != nil {
-			go t.run(parent, &tasks[i], w, i)
+			go t.run(&tasks[i], w, i)
 		}
 	}
 	return nil
 }
 
 // run records the end of a task, however it comes.
-func (t *table) run(parent context.Context, task *task, w *work, i int) {
+func (t *table) run(task *task, w work, i int) {
 	if t.starting.Add(-1) == 0 {
 		t.tell()
 	}
@@ -142,16 +110,16 @@ func (t *table) run(parent context.Context, task *task, w *work, i int) {
 		if err != nil {
 			result = failed
 		}
-		if err != nil && (parent.Err() != nil || errors.Is(context.Cause(task.ctx), errClosed)) {
+		if err != nil && (task.ctx.parent.Err() != nil || errors.Is(context.Cause(&task.ctx), errClosed)) {
 			result = interrupted
 		} else {
-			w.report(task.ctx, i, err)
+			w.report(&task.ctx, i, err)
 		}
-		task.cancel(nil)
+		task.ctx.end()
 		t.end(task, result, exitCode(err))
 		t.goroutines.Done()
 	}()
-	err = w.do(task.ctx, i)
+	err = w.do(&task.ctx, i)
 }
 
 var errGoexit = errors.New("the task called runtime.Goexit")
@@ -183,25 +151,23 @@ func (t *table) tidy(task *task) {
 	if task.outcome == running || !task.released {
 		return
 	}
-	o, last := task.owner, len(task.owner.tasks)-1
-	o.tasks[last].place, o.tasks[task.place] = task.place, o.tasks[last]
-	o.tasks[last], o.tasks = nil, o.tasks[:last]
-	delete(t.tasks, taskKey{o, task.name})
-	if last == 0 {
+	o := task.owner
+	o.remove(task)
+	if len(o.tasks) == 0 {
 		delete(t.owners, o.uid)
 	}
 }
 
 func (t *table) stop(uid, name, reason string, force bool) {
 	t.mu.Lock()
-	task := t.tasks[taskKey{t.owners[uid], name}]
+	task := t.owners[uid].find(name)
 	if task == nil || task.outcome != running {
 		t.mu.Unlock()
 		return
 	}
 	if task.deleted.IsZero() {
 		task.deleted = time.Now()
-		task.cancel(stopped(reason))
+		task.ctx.stop(stopped(reason))
 		t.touch(task.owner)
 	}
 	t.mu.Unlock()
@@ -220,7 +186,7 @@ func (t *table) release(uid string, names []string) {
 	defer t.mu.Unlock()
 	o := t.owners[uid]
 	for _, name := range names {
-		if task := t.tasks[taskKey{o, name}]; task != nil {
+		if task := o.find(name); task != nil {
 			task.released = true
 			t.tidy(task)
 		}
@@ -251,7 +217,8 @@ func (t *table) Changed() []string {
 	for i, o := range t.changed {
 		uids[i], o.changed = o.uid, false
 	}
-	t.changed = nil
+	clear(t.changed)
+	t.changed = t.changed[:0]
 	return uids
 }
 
@@ -274,8 +241,10 @@ func (t *table) Wait(ctx context.Context, until time.Time) error {
 func (t *table) Close(ctx context.Context) error {
 	t.mu.Lock()
 	t.closed = true
-	for _, task := range t.tasks {
-		task.cancel(errClosed)
+	for _, o := range t.owners {
+		for _, task := range o.tasks {
+			task.ctx.stop(errClosed)
+		}
 	}
 	t.mu.Unlock()
 	done := make(chan struct{})
