@@ -59,7 +59,7 @@ func (l *Loop) startSave(ctx context.Context, e *entry, s *standing) *batch {
 func (l *Loop) endSave(ctx context.Context, e *entry, s *standing, b *batch) error {
 	if b != nil && !b.succeeded {
 		for err := l.await(context.WithoutCancel(ctx), b); err != nil; err = l.flush(context.WithoutCancel(ctx)) {
-			if ctx.Err() != nil || l.crew.closing {
+			if ctx.Err() != nil || l.crew.closing.Load() {
 				return err
 			}
 		}

@@ -2,6 +2,7 @@ package drive
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/jobplan/jobplan/backoff"
@@ -19,20 +20,13 @@ type crew struct {
 	// Workers, or else its plan could grow old behind others' slow calls.
 	resting int
 	// closing says that Run is ending, and takes no more news.
-	closing bool
-}
-
-// closing is the one method here that takes the lock itself.
-func (l *Loop) closing() bool {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.crew.closing
+	closing atomic.Bool
 }
 
 // push has an object stepped soon.
 func (l *Loop) push(e *entry) {
 	switch {
-	case e.removed || l.crew.closing:
+	case e.removed || l.crew.closing.Load():
 	case e.stepping:
 		e.pushed = true
 	default:
@@ -56,7 +50,7 @@ func (l *Loop) notify(e *entry, now time.Time) {
 func (l *Loop) recruit() {
 	switch c := &l.crew; {
 	case c.ctx == nil || l.agenda.idle():
-	case l.simulator != nil && !c.closing:
+	case l.simulator != nil && !c.closing.Load():
 		l.timer.interrupt()
 	case !c.standby && (c.size+c.resting < l.options.Workers || l.agenda.hasHalfDone()) && (l.simulator == nil || c.size == 0):
 		c.standby, c.size = true, c.size+1
@@ -104,22 +98,22 @@ func (l *Loop) step(ctx context.Context, e *entry) {
 		return
 	}
 	e.stepping, e.answering = true, e.polled
-	step, share := &stepContext{ctx, l, e.Object}, l.shareOf(e)
-	o := &step.object
-	if o.Job != nil && o.Deleted == "" {
+	step, share := &stepContext{ctx, l, e, e.Data, e.Job, e.CronJob, e.JobSet}, l.shareOf(e)
+	if e.Job != nil && e.Deleted == "" {
 		l.stepJob(step, e, share)
 		return
 	}
+	o := e.Object
 	l.mu.Unlock()
 	var out outcome
 	var err error
 	switch {
 	case o.Deleted != "":
-		out, err = l.cleanUp(step, e, o)
+		out, err = l.cleanUp(step, e, &o)
 	case o.CronJob == nil:
 		out, err = l.stepJobSet(step, e, *o.JobSet)
 	default:
-		out, err = l.stepCronJob(step, e, o)
+		out, err = l.stepCronJob(step, e, &o)
 	}
 	l.mu.Lock()
 	l.conclude(step, e, out, err)
@@ -132,8 +126,9 @@ func (l *Loop) conclude(step *stepContext, e *entry, out outcome, err error) {
 		return
 	}
 	if err != nil {
+		key := e.Key
 		l.mu.Unlock()
-		l.logError("a step failed, and will be tried again", err, "key", step.object.Key)
+		l.logError("a step failed, and will be tried again", err, "key", key)
 		l.mu.Lock()
 	}
 	if e.answering {

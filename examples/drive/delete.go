@@ -125,7 +125,7 @@ func (l *Loop) stopPods(ctx context.Context, o *Object) (out outcome, lag time.D
 }
 
 func (l *Loop) stopRuns(ctx context.Context, cronJob cronctl.CronJob) (out outcome, lag time.Duration, err error) {
-	snapshot, err := runsOf{l.options.Runs, l}.Observe(ctx, cronJob)
+	snapshot, err := runsOf{l}.Observe(ctx, cronJob)
 	if err != nil {
 		return out, 0, err
 	}

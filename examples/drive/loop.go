@@ -134,7 +134,7 @@ func (l *Loop) Run(ctx context.Context) error {
 // shutDown leaves the store with all that is known.
 func (l *Loop) shutDown(ctx context.Context) (err error) {
 	l.mu.Lock()
-	l.crew.closing = true
+	l.crew.closing.Store(true)
 	l.mu.Unlock()
 	l.working.Wait()
 

@@ -66,11 +66,16 @@ func (o Object) Role() string {
 
 func (o *Object) isSet() bool { return o.JobSet != nil && o.CronJob == nil }
 
-// stepContext is the context of a step, and is its own key.
+// stepContext is the context of a step, and is its own key. It has the parts of the object that an edit
+// replaces, as they were when the step began.
 type stepContext struct {
 	context.Context
-	loop   *Loop
-	object Object
+	loop    *Loop
+	entry   *entry
+	data    json.RawMessage
+	job     *jobctl.Job
+	cronJob *cronctl.CronJob
+	jobSet  *jobset.JobSet
 }
 
 func (c *stepContext) Value(key any) any {
@@ -89,7 +94,9 @@ func ObjectOf(ctx context.Context) Object {
 	}
 	c.loop.mu.Lock()
 	defer c.loop.mu.Unlock()
-	return c.object.frozen()
+	o := c.entry.Object
+	o.Data, o.Job, o.CronJob, o.JobSet = c.data, c.job, c.cronJob, c.jobSet
+	return o.frozen()
 }
 
 // frozen returns a copy whose status no later step changes. It needs the Loop's lock, unless it is called

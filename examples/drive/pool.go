@@ -71,7 +71,7 @@ func (p *pool) hold(c *claim) {
 // shareOf returns the share for a step that begins, or nil if there is no limit.
 func (l *Loop) shareOf(e *entry) *jobctl.Share {
 	switch c := e.claim; {
-	case l.crew.closing:
+	case l.crew.closing.Load():
 		return &jobctl.Share{}
 	case c == nil:
 		return nil

@@ -39,7 +39,7 @@ func (l *Loop) reportAll(ctx context.Context, o *Object, transitions []jobctl.Tr
 }
 
 func (l *Loop) reportIdle() {
-	if l.options.OnIdle != nil && !l.crew.closing {
+	if l.options.OnIdle != nil && !l.crew.closing.Load() {
 		l.callBack(l.options.OnIdle)
 	}
 }

@@ -12,14 +12,15 @@ import (
 )
 
 func (l *Loop) stepCronJob(ctx context.Context, e *entry, o *Object) (outcome, error) {
-	jobs := &jobsOf{Loop: l, owner: e, onlyNew: o.Err == nil}
-	var executor CronExecutor = jobs
-	if !o.ownsJobs() {
-		executor, jobs.onlyNew = runsOf{l.options.Runs, l}, false
+	var executor CronExecutor = runsOf{l}
+	var jobs *jobsOf
+	if o.ownsJobs() {
+		jobs = &jobsOf{Loop: l, owner: e, onlyNew: o.Err == nil}
+		executor = jobs
 	}
 	cronJob := *o.CronJob
 	save := func(ctx context.Context, _ cronctl.CronJob, plan cronctl.Plan) error {
-		if jobs.onlyNew {
+		if jobs != nil && jobs.onlyNew {
 			plan.Status.Active = addRuns(o.CronJob.Status.Active, plan.Status.Active)
 		}
 		saved, err := l.save(ctx, e, &standing{CronJob: plan.Status, Tally: o.Tally.plus(plan.Transitions)})
@@ -30,7 +31,7 @@ func (l *Loop) stepCronJob(ctx context.Context, e *entry, o *Object) (outcome, e
 		return err
 	}
 	plan, err := CronStep(ctx, &cronJob, executor, save)
-	if jobs.onlyNew && errors.Is(err, cronctl.ErrNeedsAllRuns) {
+	if jobs != nil && jobs.onlyNew && errors.Is(err, cronctl.ErrNeedsAllRuns) {
 		jobs.onlyNew = false
 		plan, err = CronStep(ctx, &cronJob, executor, save)
 	}
@@ -67,24 +68,29 @@ func (n Tally) plus(transitions []cronctl.Transition) Tally {
 }
 
 // runsOf gives the snapshots of Options.Runs the Loop's time.
-type runsOf struct {
-	CronExecutor
-	loop *Loop
-}
+type runsOf struct{ *Loop }
 
 func (r runsOf) Observe(ctx context.Context, cronJob cronctl.CronJob) (cronctl.Snapshot, error) {
-	asked := r.loop.now()
-	snapshot, err := r.CronExecutor.Observe(ctx, cronJob)
-	snapshot.Now, snapshot.Lag = r.loop.date(asked, snapshot.Lag)
+	asked := r.now()
+	snapshot, err := r.options.Runs.Observe(ctx, cronJob)
+	snapshot.Now, snapshot.Lag = r.date(asked, snapshot.Lag)
 	return snapshot, err
+}
+
+func (r runsOf) Delete(ctx context.Context, cronJob cronctl.CronJob, runs []cronctl.Deletion) error {
+	return r.options.Runs.Delete(ctx, cronJob, runs)
 }
 
 // Create leaves the runs of the last round to the next Loop, since the executor is closed by then.
 func (r runsOf) Create(ctx context.Context, cronJob cronctl.CronJob, runs []cronctl.Creation) error {
-	if r.loop.closing() {
+	if r.crew.closing.Load() {
 		return nil
 	}
-	return r.CronExecutor.Create(ctx, cronJob, runs)
+	return r.options.Runs.Create(ctx, cronJob, runs)
+}
+
+func (r runsOf) Release(ctx context.Context, cronJob cronctl.CronJob, names []string) error {
+	return r.options.Runs.Release(ctx, cronJob, names)
 }
 
 // jobsOf is the executor of a CronJob whose runs are Jobs or sets of the Loop.

@@ -57,7 +57,7 @@ func (l *Loop) resumeJob(e *entry) {
 }
 
 func (l *Loop) decide(d *decision, e *entry, share *jobctl.Share) error {
-	job := d.step.object.Job
+	job := d.step.job
 	snapshot, err := l.observe(d.step, job)
 	if err != nil {
 		return fmt.Errorf("observing Pods: %w", err)
@@ -83,7 +83,7 @@ func (l *Loop) decide(d *decision, e *entry, share *jobctl.Share) error {
 }
 
 func (l *Loop) carryOut(d *decision, e *entry) {
-	step, plan, job := d.step, &d.plan, *d.step.object.Job
+	step, plan, job := d.step, &d.plan, *d.step.job
 	if needsSaving(plan) {
 		if err := l.endSave(step, e, &d.next, d.commit); err != nil {
 			l.conclude(step, e, outcome{}, err)
