@@ -7,8 +7,9 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 
-	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/jobplan/jobplan/examples/drive"
@@ -81,18 +82,26 @@ func (p *postgres) commit(ctx context.Context, conn *sql.Conn, term int64, recor
 			return false, err
 		}
 	}
-	var batch pgx.Batch
-	batch.Queue(`SELECT term = $1 FROM jobplan_lead FOR SHARE`, term).QueryRow(func(r pgx.Row) error { return r.Scan(&leads) })
+	var batch pgconn.Batch // and not pgx's, which would copy the lines twice more
+	number := func(n int64) []byte { return strconv.AppendInt(nil, n, 10) }
+	queue := func(statement string, values ...[]byte) {
+		batch.ExecParams(statement, append([][]byte{number(term)}, values...), nil, nil, nil)
+	}
+	queue(`SELECT FROM jobplan_lead WHERE term = $1 FOR SHARE`)
 	if from := p.log.start; p.log.mostlyOutdated() {
 		if err := p.read(ctx, conn, from+p.log.sizeToDrop(), p.log.drop); err != nil {
 			return false, err
 		}
-		batch.Queue(`DELETE FROM jobplan_log USING jobplan_lead WHERE term = $1 AND start >= $2 AND start < $3`, term, from, p.log.start)
+		queue(`DELETE FROM jobplan_log USING jobplan_lead WHERE term = $1 AND start >= $2 AND start < $3`, number(from), number(p.log.start))
 	}
-	for _, r := range p.log.takeUnsent() { // as strings, since some of pgx's modes would store bytes in hexadecimal
-		batch.Queue(`INSERT INTO jobplan_log SELECT $2, $3 FROM jobplan_lead WHERE term = $1`, term, r.start, string(r.lines))
+	for _, r := range p.log.takeUnsent() {
+		queue(`INSERT INTO jobplan_log SELECT $2, $3 FROM jobplan_lead WHERE term = $1`, number(r.start), r.lines)
 	}
-	err = conn.Raw(func(c any) error { return c.(*stdlib.Conn).Conn().SendBatch(ctx, &batch).Close() })
+	err = conn.Raw(func(c any) error {
+		results, err := c.(*stdlib.Conn).Conn().PgConn().ExecBatch(ctx, &batch).ReadAll()
+		leads = err == nil && results[0].CommandTag.RowsAffected() == 1
+		return err
+	})
 	return leads, err
 }
 
