@@ -96,7 +96,7 @@ func Open(ctx context.Context, options Options) (*Loop, error) {
 	}
 	executorClock, _ := options.Executor.(Simulator)
 	options.Clock = cmp.Or[Clock](options.Clock, executorClock, systemClock{})
-	options.Workers = cmp.Or(options.Workers, 1000)
+	options.Workers = cmp.Or(options.Workers, 5000)
 
 	l := &Loop{options: options, salt: rand.Text(), stopped: make(chan struct{}),
 		byKey: map[string]*entry{}, byUID: map[string]*entry{}, batch: newBatch(), agenda: agenda{moments: map[time.Time]*moment{}}}
