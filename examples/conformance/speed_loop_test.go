@@ -36,7 +36,7 @@ func loopContests() []contest {
 		tasksContest(1000), tasksContest(1_000_000),
 		durableContest("SQLite", 1, 100_000, 10), durableContest("PostgreSQL", 1, 100_000, 5),
 		durableContest("SQLite", 20_000, 1, 2), durableContest("PostgreSQL", 20_000, 1, 2),
-		schedulesContest(100_000, 60), schedulesContest(100_000, 1),
+		schedulesContest(100_000, 60, false), schedulesContest(100_000, 60, true), schedulesContest(100_000, 1, true),
 	}
 }
 
@@ -211,10 +211,14 @@ func startGocron(t *testing.T, schedules []string, call func()) func() {
 	return func() { require.NoError(t, s.Shutdown()) }
 }
 
-// schedulesContest gives the processor time of one minute's runs, on a clock that skips the waiting. It logs
-// the memory that each side then has in use.
-func schedulesContest(n, seconds int) contest {
-	name := fmt.Sprintf("processor time of %s CronJobs, each once a minute, on %d of its seconds", commas(n), seconds)
+// schedulesContest gives the processor time of one minute's runs, and logs the memory that each side then has in
+// use. A clock that skips the waiting is quick to measure on, but leaves the processor's caches warm.
+func schedulesContest(n, seconds int, skipsWaits bool) contest {
+	clock, onClock := "real clock", func(t *testing.T, f func(*testing.T)) { t.Run("", f) }
+	if skipsWaits {
+		clock, onClock = "waits skipped", synctest.Test
+	}
+	name := fmt.Sprintf("processor time of %s CronJobs, each once a minute, on %d of its seconds, %s", commas(n), seconds, clock)
 	return contest{name, true, func(t *testing.T) lineup {
 		schedules := make([]string, n)
 		for i := range schedules {
@@ -224,16 +228,16 @@ func schedulesContest(n, seconds int) contest {
 		t.Cleanup(func() { t.Log("megabytes in use:", megabytes) })
 		timed := func(name string, start starter) timer {
 			return each(func() (took time.Duration) {
-				synctest.Test(t, func(t *testing.T) {
-					const minutes = 2
+				onClock(t, func(t *testing.T) {
+					const minutes = 2 // which have several garbage collections
 					var calls atomic.Int64
 					before := memoryInUse()
 					defer start(t, schedules, func() { calls.Add(1) })()
-					time.Sleep(time.Minute + time.Second/2)
-					began := processorTime()
+					time.Sleep(time.Until(time.Now().Truncate(time.Second).Add(3*time.Second + time.Second/2)))
+					began, called := processorTime(), calls.Load()
 					time.Sleep(minutes * time.Minute)
 					took = (processorTime() - began) / minutes
-					require.EqualValues(t, n*(1+minutes), calls.Load())
+					require.EqualValues(t, n*minutes, calls.Load()-called)
 					megabytes[name] = (max(before, memoryInUse()) - before) / 1e6
 				})
 				return took
