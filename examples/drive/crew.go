@@ -23,6 +23,9 @@ type crew struct {
 	closing atomic.Bool
 }
 
+// places returns how many of the Workers are taken.
+func (c *crew) places() int { return c.size + c.resting }
+
 // push has an object stepped soon.
 func (l *Loop) push(e *entry) {
 	switch {
@@ -52,7 +55,8 @@ func (l *Loop) recruit() {
 	case c.ctx == nil || l.agenda.idle():
 	case l.simulator != nil && !c.closing.Load():
 		l.timer.interrupt()
-	case !c.standby && (c.size+c.resting < l.options.Workers || l.agenda.hasHalfDone()) && (l.simulator == nil || c.size == 0):
+	case c.standby || l.simulator != nil && c.size > 0:
+	case c.places() < l.options.Workers || l.agenda.hasHalfDone(): // which has a place already
 		c.standby, c.size = true, c.size+1
 		l.working.Add(1)
 		go l.work(c.ctx)
@@ -65,13 +69,13 @@ func (l *Loop) work(ctx context.Context) {
 	defer l.mu.Unlock()
 	l.crew.standby = false
 	// A plan that is saved is reported and carried out even if Run is ending.
-	for l.agenda.hasHalfDone() || ctx.Err() == nil && !l.agenda.idle() && l.crew.size+l.crew.resting <= l.options.Workers {
+	for l.agenda.hasHalfDone() || ctx.Err() == nil && !l.agenda.idle() && l.crew.places() <= l.options.Workers {
 		e := l.agenda.pop()
 		l.recruit()
 		l.step(ctx, e)
 	}
 	l.crew.size--
-	if l.crew.size+l.crew.resting == 0 && ctx.Err() == nil {
+	if l.crew.places() == 0 && ctx.Err() == nil {
 		l.reportIdle()
 	}
 }

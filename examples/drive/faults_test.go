@@ -198,6 +198,31 @@ func TestNoMorePlansAreSavedThanTheWorkersCanCarryOut(t *testing.T) {
 	}
 }
 
+func TestAJobThatComesAsAnothersCommitEndsGetsTheFreeWorker(t *testing.T) {
+	b := newBackend()
+	b.hook = func(ctx context.Context, call string) error {
+		if call == "create" && drive.ObjectOf(ctx).Key == "slow" {
+			<-ctx.Done()
+		}
+		return nil
+	}
+	var loop *drive.Loop
+	var once sync.Once
+	loop = open(t, drive.Options{Executor: b, Workers: 2, Store: hookedStore{new(drive.Memory).Store(), func(records []drive.Record, commit func() error) error {
+		if len(records) > 0 && bytes.Contains(records[0].Status, []byte("startTime")) {
+			defer once.Do(func() {
+				time.Sleep(2 * time.Millisecond) // for the idle goroutines to end
+				over, cancel := context.WithCancel(t.Context())
+				cancel()
+				assert.ErrorIs(t, loop.Submit(over, job("late", "")), context.Canceled, "it does not wait for its own commit")
+			})
+		}
+		return commit()
+	}}}, job("slow", ""))
+	running(t, loop)
+	eventually(t, func() bool { o, _ := loop.Get("late"); return o.Finished() })
+}
+
 func TestRequestsMayComeWhileRunEnds(t *testing.T) {
 	for n := range 200 {
 		loop := open(t, drive.Options{Executor: newBackend(), Store: new(drive.Memory).Store()})

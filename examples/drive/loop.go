@@ -48,8 +48,8 @@ type Options struct {
 	// Clock gives the time of every decision. The default is the Executor if that is a [Simulator],
 	// and otherwise the system's.
 	Clock Clock
-	// Workers is the most objects that are stepped at once. The default is 5,000, which lets a commit
-	// save many statuses while others are being decided.
+	// Workers is the most objects that are stepped at once. A step includes the wait for its commit, so with
+	// few Workers commits are small. The default is 5,000.
 	Workers int
 }
 

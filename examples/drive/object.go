@@ -86,7 +86,8 @@ func (c *stepContext) Value(key any) any {
 }
 
 // ObjectOf returns the object on whose behalf a Loop calls an executor, given the context of the call.
-// For any other context it returns the zero Object. Do not change its spec in place.
+// Its spec and Data are those with which the step began, and its other fields may be newer. For any other
+// context it returns the zero Object. Do not change its spec in place.
 func ObjectOf(ctx context.Context) Object {
 	c, ok := ctx.Value((*stepContext)(nil)).(*stepContext)
 	if !ok {

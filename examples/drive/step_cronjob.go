@@ -67,7 +67,7 @@ func (n Tally) plus(transitions []cronctl.Transition) Tally {
 	return n
 }
 
-// runsOf gives the snapshots of Options.Runs the Loop's time.
+// runsOf is Options.Runs, with the Loop's time in its snapshots.
 type runsOf struct{ *Loop }
 
 func (r runsOf) Observe(ctx context.Context, cronJob cronctl.CronJob) (cronctl.Snapshot, error) {

@@ -53,6 +53,7 @@ func (l *Loop) resumeJob(e *entry) {
 	d := e.resting
 	e.resting = nil
 	l.crew.resting--
+	l.recruit() // the Job has just had two places: its own, and that of this goroutine
 	l.carryOut(d, e)
 }
 
