@@ -2,6 +2,7 @@ package local
 
 import (
 	"context"
+	"fmt"
 	"sync"
 	"time"
 )
@@ -11,7 +12,8 @@ import (
 type taskContext struct {
 	parent context.Context
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// ended says that the task returned before the context was made, and before the parent ended.
 	ended  bool
 	made   context.Context
 	cancel context.CancelCauseFunc
@@ -22,6 +24,9 @@ func (c *taskContext) Deadline() (time.Time, bool) { return c.parent.Deadline() 
 func (c *taskContext) Done() <-chan struct{} { return c.get().Done() }
 
 func (c *taskContext) Value(key any) any { return c.get().Value(key) }
+
+// String keeps fmt from reading the fields without the lock.
+func (c *taskContext) String() string { return fmt.Sprint(c.get()) }
 
 func (c *taskContext) Err() error {
 	c.mu.Lock()
@@ -36,11 +41,13 @@ func (c *taskContext) Err() error {
 func (c *taskContext) get() context.Context {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.made == nil {
+	switch {
+	case c.made != nil:
+	case c.ended:
+		c.made, c.cancel = context.WithCancelCause(context.WithoutCancel(c.parent))
+		c.cancel(nil)
+	default:
 		c.made, c.cancel = context.WithCancelCause(c.parent)
-		if c.ended {
-			c.cancel(nil)
-		}
 	}
 	return c.made
 }
@@ -54,7 +61,7 @@ func (c *taskContext) stop(cause error) {
 // end cancels the context of a task that has returned, for any goroutines that it has left behind.
 func (c *taskContext) end() {
 	c.mu.Lock()
-	c.ended = true
+	c.ended = c.made == nil && c.parent.Err() == nil
 	cancel := c.cancel
 	c.mu.Unlock()
 	if cancel != nil {

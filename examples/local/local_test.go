@@ -216,8 +216,9 @@ func TestATaskThatSucceedsAfterItsTimeoutIsNamedInTheError(t *testing.T) {
 func TestATasksContextEndsWithItWhetherOrNotItWasUsed(t *testing.T) {
 	type key struct{}
 	deadline := time.Now().Add(time.Hour)
-	parent, cancel := context.WithDeadline(context.WithValue(t.Context(), key{}, "value"), deadline)
-	defer cancel()
+	timed, stop := context.WithDeadline(context.WithValue(t.Context(), key{}, "value"), deadline)
+	defer stop()
+	parent, cancel := context.WithCancelCause(timed)
 	var contexts [3]context.Context
 	_, err := local.Run(parent, local.Tasks(3, 3, 0), func(ctx context.Context, index int) error {
 		contexts[index] = ctx
@@ -232,8 +233,11 @@ func TestATasksContextEndsWithItWhetherOrNotItWasUsed(t *testing.T) {
 		return nil
 	})
 	require.NoError(t, err)
+	cancel(errors.New("this came too late to be their cause"))
 	for _, ctx := range contexts {
 		require.ErrorIs(t, ctx.Err(), context.Canceled)
+		require.ErrorIs(t, context.Cause(ctx), context.Canceled)
+		assert.Contains(t, fmt.Sprint(ctx), "WithCancel")
 		<-ctx.Done()
 		assert.Equal(t, "value", ctx.Value(key{}))
 		got, _ := ctx.Deadline()
