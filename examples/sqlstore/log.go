@@ -133,7 +133,7 @@ func (l *log) sizeToDrop() int64 { return int64(max(rowSize, 4*len(l.unsent))) }
 func (l *log) drop(r row) error {
 	// In a changed row, lines that still count would not be found at their places, and so be lost.
 	if len(l.rowSizes) == 0 || r.start != l.start || len(r.lines) != l.rowSizes[0] {
-		return errors.New("it is not as it was written, so a row was changed or deleted")
+		return errors.New("it is not the row that was written next, so a row was changed or deleted")
 	}
 	l.start, l.rowSizes = r.start+int64(len(r.lines)), l.rowSizes[1:]
 	return r.each(func(line drive.Record, start int64, _ int) error {

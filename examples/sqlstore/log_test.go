@@ -177,3 +177,11 @@ func TestTheLogIsTheSameInEachOfTheDriversQueryModes(t *testing.T) {
 		require.Equal(t, want, loaded, mode)
 	}
 }
+
+func TestADatabaseThatCannotHoldAllTextIsRefused(t *testing.T) {
+	source := postgrestest.Start(t).NewDatabase("first")
+	_, err := inspect(t, source).Exec(`CREATE DATABASE latin ENCODING 'LATIN1' LOCALE 'C' TEMPLATE template0`)
+	require.NoError(t, err)
+	_, _, err = lead(t, strings.Replace(source, "first", "latin", 1))
+	require.ErrorContains(t, err, "encoding is LATIN1, and must be UTF8")
+}

@@ -45,6 +45,13 @@ func (p *postgres) lock(ctx context.Context, conn *sql.Conn) (locked bool, err e
 }
 
 func (p *postgres) load(ctx context.Context, conn *sql.Conn) ([]drive.Record, error) {
+	var encoding string
+	if err := conn.QueryRowContext(ctx, `SHOW server_encoding`).Scan(&encoding); err != nil {
+		return nil, err
+	}
+	if encoding != "UTF8" && encoding != "SQL_ASCII" { // which stores any bytes
+		return nil, fmt.Errorf("the database's encoding is %s, and must be UTF8 to hold any key and data", encoding)
+	}
 	p.log = &log{latest: map[string]places{}}
 	records := map[string]drive.Record{}
 	err := p.read(ctx, conn, math.MaxInt64, func(r row) error { return p.log.replay(r, records) })
