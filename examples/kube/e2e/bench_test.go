@@ -18,6 +18,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/watch"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/jobplan/jobplan/examples/kube"
@@ -67,7 +69,10 @@ func BenchmarkSideBySide(b *testing.B) {
 
 func timeJobs(b *testing.B, p *plane, n int, spec string) (complete, released time.Duration) {
 	s := p.scene(b)
-	changes, err := s.jobs.Watch(b.Context(), metav1.ListOptions{ResourceVersion: "0"})
+	none, err := s.jobs.List(b.Context(), metav1.ListOptions{})
+	require.NoError(b, err)
+	// A busy API server drops a watch that falls behind.
+	changes, err := watch.NewRetryWatcherWithContext(b.Context(), none.ResourceVersion, &cache.ListWatch{WatchFuncWithContext: s.jobs.Watch})
 	require.NoError(b, err)
 	defer changes.Stop()
 	template, start := s.newJob(succeed, "", spec), time.Now()
