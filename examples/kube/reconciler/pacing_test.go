@@ -13,6 +13,8 @@ import (
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/flowcontrol"
 )
 
 func TestBatchesDoubleUntilOneFailsOrTheTurnIsOver(t *testing.T) {
@@ -90,4 +92,11 @@ func TestAFloodOfWritesHoldsTheBackgroundUntilItIsOverdueAndATrickleDoesNot(t *t
 
 func TestAFailedBackgroundRequestIsTriedAgain(t *testing.T) {
 	inBubble(t, func(t *testing.T) { assert.Equal(t, 3, queueOne(t, assert.AnError)(4*time.Second)) })
+}
+
+func TestTheWorkersFollowTheRateLimit(t *testing.T) {
+	for rate, want := range map[float32]int{0: 5, 20: 5, 500: 10, 2000: 40, 1e30: 40, -1: 40} {
+		assert.Equal(t, want, workersFor(&rest.Config{QPS: rate}), rate)
+	}
+	assert.Equal(t, 20, workersFor(&rest.Config{QPS: -1, RateLimiter: flowcontrol.NewTokenBucketRateLimiter(1000, 1)}))
 }

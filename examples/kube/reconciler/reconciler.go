@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
@@ -32,7 +33,8 @@ import (
 type Options struct {
 	// Namespace is the only one in which owners are run and children watched. The default is all.
 	Namespace string
-	// Workers is how many owners are reconciled at once. The default is 5.
+	// Workers is how many owners are reconciled at once. The default is one for each 50 requests a
+	// second that the rate limit allows, and from 5 to 40.
 	Workers int
 	// RequestTimeout is when the API server is to give up on a request. The default is 30 s.
 	RequestTimeout time.Duration
@@ -94,7 +96,8 @@ type reconciler struct {
 // add registers the reconciler. Its watches start once the manager leads, so that they
 // show all that the leader before it did.
 func (r *reconciler) add(mgr manager.Manager) error {
-	r.options.Workers, r.options.RequestTimeout = cmp.Or(r.options.Workers, 5), cmp.Or(r.options.RequestTimeout, 30*time.Second)
+	r.options.Workers = cmp.Or(r.options.Workers, workersFor(mgr.GetConfig()))
+	r.options.RequestTimeout = cmp.Or(r.options.RequestTimeout, 30*time.Second)
 	connect := func(timeout time.Duration) (client.WithWatch, error) {
 		connection := *mgr.GetHTTPClient()
 		connection.Timeout = timeout
@@ -133,6 +136,20 @@ func (r *reconciler) add(mgr manager.Manager) error {
 		}
 		return err
 	}))
+}
+
+// workersFor returns enough workers to use the rate limit, since each mostly waits for an answer. More would
+// only queue for it, while their plans grew old.
+func workersFor(config *rest.Config) int {
+	const fewest, most, requestsEach = 5, 40, 50
+	rate := config.QPS
+	if config.RateLimiter != nil {
+		rate = config.RateLimiter.QPS()
+	}
+	if rate < 0 { // there is no limit
+		return most
+	}
+	return int(min(max(rate/requestsEach, fewest), most))
 }
 
 func kindOf(c client.Client, object client.Object) (schema.GroupVersionKind, error) {

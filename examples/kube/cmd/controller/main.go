@@ -41,7 +41,7 @@ func run(args []string) error {
 		kubeconfig = flags.String("kubeconfig", os.Getenv("KUBECONFIG"), "`files` that say where the cluster is; none inside a cluster")
 		qps        = flags.Float64("qps", 20, "requests a second to the API server")
 		burst      = flags.Int("burst", 30, "requests that may go at once above that rate")
-		workers    = flags.Int("workers", 5, "Jobs, and CronJobs, that are reconciled at once")
+		workers    = flags.Int("workers", 0, "Jobs, and CronJobs, that are reconciled at once; 0 is one for each 50 of -qps, from 5 to 40")
 		timeout    = flags.Duration("request-timeout", 30*time.Second, "when the API server is to give up on a request")
 		elect      = flags.Bool("leader-elect", true, "run Jobs only while holding the Lease; turn off only if no other copy runs")
 		namespace  = flags.String("lease-namespace", "kube-system", "`namespace` of the Lease, the same for all copies")
@@ -52,8 +52,8 @@ func run(args []string) error {
 	switch {
 	case flags.NArg() > 0:
 		return fmt.Errorf("unexpected argument %q", flags.Arg(0))
-	case !(*qps > 0) || *burst < 1 || *workers < 1 || *timeout < time.Second:
-		return errors.New("-qps, -burst and -workers must be positive, and -request-timeout at least 1s")
+	case !(*qps > 0) || *burst < 1 || *workers < 0 || *timeout < time.Second:
+		return errors.New("-qps and -burst must be positive, -workers not negative, and -request-timeout at least 1s")
 	}
 	config, err := findCluster(*kubeconfig)
 	if err != nil {
