@@ -77,8 +77,8 @@ func (e *Executor) Create(ctx context.Context, job jobctl.Job, pods []jobctl.Cre
 		return err
 	}
 	tasks := make([]task, len(pods))
-	for i := range pods {
-		tasks[i].name, tasks[i].slot, tasks[i].attempt = pods[i].Name, pods[i].Slot, pods[i].Attempt
+	for i, pod := range pods {
+		tasks[i] = task{name: pod.Name, slot: pod.Slot, attempt: pod.Attempt}
 	}
 	return e.start(e.parent(ctx), job.UID, tasks, &podWork{e, f, pods})
 }
